@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/diagnosis/pace.hpp"
+
 namespace ibmedic::probes {
 
 Tally Ping::tally() const {
@@ -44,7 +46,7 @@ void Ledger::settle(Instant now, Instant attentive_since) {
   const bool news = std::ranges::any_of(open_.tallies, [this](const Tally& tally) {
     return std::ranges::find(reported_peers_, tally.peer) == reported_peers_.end();
   });
-  if (now - kLossDeadline - open_.first >= (news ? 1s : 10s)) {
+  if (now - kLossDeadline - open_.first >= (news ? 1s : kCleanBatch)) {
     close_batch();
   }
 }

@@ -5,13 +5,14 @@
 #include "daemon/agent/agent.hpp"
 #include "daemon/agent/rounds.hpp"
 #include "lib/base/random.hpp"
+#include "lib/diagnosis/pace.hpp"
 #include "probes/retry.hpp"
 #include "probes/rnr.hpp"
 
 namespace ibmedic::agent {
 namespace {
 
-constexpr std::size_t kPingsPerTick = 5;
+constexpr std::size_t kPingsPerTick = kPingsPerSecond * kTick / 1s;
 
 // The probes that never pause: pings to each peer in turn, and the standing connections.
 class Prober {

@@ -9,6 +9,7 @@
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/cluster/judges.hpp"
 #include "lib/diagnosis/cluster/loss_details.hpp"
+#include "lib/diagnosis/cluster/loss_gauge.hpp"
 #include "lib/diagnosis/cluster/loss_window.hpp"
 #include "lib/diagnosis/localise/findings.hpp"
 #include "lib/diagnosis/localise/localise.hpp"
@@ -54,10 +55,10 @@ bool neighbours_agree(const Scene& scene, const Group& group, const localise::Fa
 class Inquiry {
  public:
   Inquiry(const Scene& scene, const Group& group, Failure kind, Verdicts& verdicts)
-      : scene_(scene), group_(group), kind_(kind), verdicts_(verdicts) {}
+      : scene_(scene), group_(group), kind_(kind), verdicts_(verdicts), gauge_(scene, group) {}
 
   void examine(std::span<const Sample> samples, const Window& window) {
-    const localise::Localisation found = locate(samples);
+    const localise::Localisation found = locate(scene_, group_, samples, kind_);
     by_tables_ = by_tables_ && found.by_tables;
     verdicts_.cut_short = verdicts_.cut_short || found.cut_short;
     std::set<std::size_t> doubtful;
@@ -111,7 +112,7 @@ class Inquiry {
     const std::uint32_t fewest = kind_ == Failure::kLoss ? 30 : 3;
     // A slight loss takes the localiser a while to place, and this must not get ahead of it.
     const Duration wait = kind_ == Failure::kLoss && unplaced_.tally.lost < 10 * fewest ? 16s : 5s;
-    if (failures(unplaced_.tally) >= fewest && !mostly_among(unplaced_.pairs, named) &&
+    if (failures_in(unplaced_.tally, kind_) >= fewest && !mostly_among(unplaced_.pairs, named) &&
         unplaced_.last_failure - unplaced_.first_failure >= wait) {
       verdicts_.sightings.push_back({.finding = describe_unplaced(kind_, unplaced_),
                                      .last_seen = unplaced_.last_failure,
@@ -121,61 +122,6 @@ class Inquiry {
   }
 
  private:
-  std::uint32_t failures(const Tally& tally) const {
-    return kind_ == Failure::kLoss ? tally.lost : tally.corrupt;
-  }
-
-  localise::Localisation locate(std::span<const Sample> samples) const {
-    std::vector<localise::Tally> tallies;
-    tallies.reserve(samples.size());
-    for (const Sample& sample : samples) {
-      const std::uint32_t sent =
-          sample.tally.sent - (kind_ == Failure::kCorruption ? sample.tally.lost : 0);
-      tallies.push_back({sample.src, sample.dst, sent, failures(sample.tally)});
-    }
-    return localise::find_loss(scene_.roster.model(), group_.endpoints, tallies, localise::kLive,
-                               scene_.errors);
-  }
-
-  // A short window holds few losses, and lacks the clean batches that agents are still filling. A
-  // long one holds the time before the fault. So a partial loss is measured over the time since it
-  // began.
-  Finding measure_again(localise::Fault fault, const Sum& sum) const {
-    const auto on_its_pairs = [&](const std::vector<Sample>& samples) {
-      std::vector<std::size_t> chosen;
-      for (std::size_t index = 0; index < samples.size(); ++index) {
-        if (samples[index].tally.lost > 0 && sum.pairs.contains(pair_of(group_, samples[index]))) {
-          chosen.push_back(index);
-        }
-      }
-      return add_up(group_, samples, chosen);
-    };
-    const Sum lately = on_its_pairs(samples_of(scene_, group_, kMiddle.length));
-    const Instant onset = lately.pairs.empty() ? sum.first_failure
-                                               : std::min(sum.first_failure, lately.first_failure);
-    // A cable that has just died loses all from then on. Otherwise there must be room for the first
-    // losses, which a Sum leaves out.
-    std::vector<Sample> samples;
-    for (const Duration room : {0s, 3s}) {
-      const Duration lasted = scene_.now - onset;
-      samples = samples_for_rate(scene_, group_, lasted + room, room > 0s ? lasted : 0s);
-      for (localise::Fault& again : locate(samples).faults) {
-        if (again.subject == fault.subject && (again.total || room > 0s)) {
-          again.alternatives.clear();
-          return describe_loss(scene_, again, add_up(group_, samples, again.explains));
-        }
-      }
-    }
-    // Too few losses to name it by themselves, but enough for a rate.
-    if (const Tally since = on_its_pairs(samples).tally; since.sent > 0) {
-      fault.lost = since.lost;
-      fault.crossed =
-          std::max<std::uint64_t>(fault.crossed * since.sent / sum.tally.sent, since.lost);
-      fault.rate = static_cast<double>(fault.lost) / static_cast<double>(fault.crossed);
-    }
-    return describe_loss(scene_, fault, sum);
-  }
-
   bool is_full_mesh() const { return group_.members.size() <= plan::kMaxPeers + 1; }
 
   void name(const localise::Fault& fault, const Sum& sum, const Window& window) {
@@ -187,9 +133,8 @@ class Inquiry {
     if (sighting.is_vague()) {
       separate(fault);
     } else {
-      constexpr std::size_t kMostMeasured = 4;
-      if (kind_ == Failure::kLoss && !fault.total && sightings_.size() < kMostMeasured) {
-        sighting.finding = measure_again(fault, sum);
+      if (kind_ == Failure::kLoss && !fault.total) {
+        sighting.finding = gauge_.measure(fault, sum, window.length);
       }
       named_.insert(fault.subject);
       explained_.insert(sighting.pairs.begin(), sighting.pairs.end());
@@ -215,6 +160,7 @@ class Inquiry {
   const Group& group_;
   Failure kind_;
   Verdicts& verdicts_;
+  LossGauge gauge_;
   bool by_tables_ = true;
   std::vector<Sighting> sightings_;
   std::set<Subject> named_;        // with no alternatives

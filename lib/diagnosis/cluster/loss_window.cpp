@@ -1,51 +1,87 @@
 #include "lib/diagnosis/cluster/loss_window.hpp"
 
 #include <algorithm>
-#include <map>
+
+#include "lib/base/random.hpp"
+#include "lib/diagnosis/pace.hpp"
 
 namespace ibmedic::cluster {
 namespace {
 
-// The pings that a pair must have sent since `from`.
-std::uint32_t pings_due(const Scene& scene, const Group& group, paths::Pair pair, Instant from,
-                        double pings_per_second) {
-  const HostRecord& source = *group.members[pair.src].host;
-  const HostRecord& target = *group.members[pair.dst].host;
-  const Instant since = std::max({from, source.attentive_since, target.attentive_since});
-  const double sent = pings_per_second * to_seconds(scene.now - kLossDeadline - since);
-  return source.reporting(scene.now) && target.reporting(scene.now)
-             ? static_cast<std::uint32_t>(std::clamp(sent, 0.0, 1e9))
-             : 0;
+using paths::Pair;
+
+// The time since `from` in which a port is known to have lost nothing, and that no batch of the
+// window covers: the end of the batch that began before it, and the batch that is still open.
+Duration unreported_time(const Member& port, Instant from) {
+  constexpr Duration kCountingLag = 250ms;
+  const std::span<const TallyBatch> batches = port.host->batches_of(port.peer.epoch);
+  if (batches.empty()) {
+    return 0s;
+  }
+  Duration time = 0s;
+  const auto earlier = std::find_if(batches.rbegin(), batches.rend(),
+                                    [&](const TallyBatch& batch) { return batch.first < from; });
+  if (earlier != batches.rend() && earlier->clean()) {
+    time += std::max<Duration>(earlier->last - from, 0s);
+  }
+  const Instant counted = port.host->heard - kLossDeadline - kCountingLag;
+  const bool still_pings = counted - batches.back().last <= kCleanBatch + 1s;
+  if (still_pings) {
+    const Instant opened = std::max({from, batches.back().last, port.host->attentive_since});
+    time += std::max<Duration>(counted - opened, 0s);
+  }
+  return time;
 }
 
-// Agents report failures at once and clean pings seconds later. Among thousands of ports, the
-// chance losses would so seem to be all there is. The stand-ins make up for the pings yet to be
-// reported.
+// A pair that fails gets only the pings that it is sure of, or nothing would ever seem dead. For
+// the others, a fraction of a ping is a whole one in that share of the pairs.
+std::uint32_t whole_pings(double pings, Pair pair, bool fails) {
+  constexpr double kSlack = 1.5;
+  const double share = static_cast<double>(mix(pair.src, pair.dst) % 1024) / 1024;
+  return static_cast<std::uint32_t>(std::max(fails ? pings - kSlack : pings + share, 0.0));
+}
+
+// `pairs` are sorted.
+void add_unreported(const Scene& scene, const Group& group, std::span<const Pair> pairs,
+                    std::span<const Sample> failures, Instant from, std::vector<Sample>& samples) {
+  std::vector<Pair> failing;
+  for (const Sample& sample : failures) {
+    failing.push_back({sample.src, sample.dst});
+  }
+  std::ranges::sort(failing);
+  for (auto pair = pairs.begin(); pair != pairs.end();) {
+    const paths::EndpointId src = pair->src;
+    const auto planned = std::ranges::equal_range(group.pairs, src, {}, &Pair::src);
+    const double pings = kPingsPerSecond * to_seconds(unreported_time(group.members[src], from));
+    for (; pair != pairs.end() && pair->src == src; ++pair) {
+      if (!std::ranges::binary_search(planned, *pair) || !scene.overview_of(group).has(*pair) ||
+          !group.members[pair->dst].host->attended(scene.now - 5s, scene.now - 5s)) {
+        continue;
+      }
+      const bool fails = std::ranges::binary_search(failing, *pair) ||
+                         std::ranges::binary_search(failing, Pair{pair->dst, src});
+      if (const std::uint32_t sent = whole_pings(pings / planned.size(), *pair, fails); sent > 0) {
+        samples.push_back({src, pair->dst, {.sent = sent}});
+      }
+    }
+  }
+}
+
 void add_stand_ins(const Scene& scene, const Group& group, const Focus& focus, Instant from,
                    std::vector<Sample>& samples) {
   for (const auto& [pair, pings_per_second] : focus.stand_ins) {
-    samples.push_back(
-        {pair.src, pair.dst, {.sent = pings_due(scene, group, pair, from, pings_per_second)}});
-  }
-}
-
-void top_up(const Scene& scene, const Group& group, const Focus& focus, Instant from,
-            std::vector<Sample>& samples) {
-  std::map<paths::Pair, std::uint32_t> reported;
-  for (const Sample& sample : samples) {
-    reported[{sample.src, sample.dst}] = sample.tally.sent;
-  }
-  for (const paths::Pair pair : focus.pairs) {
-    const std::uint32_t due =
-        pings_due(scene, group, pair, from, scene.overview_of(group).pings_per_second());
-    if (const std::uint32_t sent = reported[pair]; sent < due) {
-      samples.push_back({pair.src, pair.dst, {.sent = due - sent}});
+    const HostRecord& source = *group.members[pair.src].host;
+    const HostRecord& target = *group.members[pair.dst].host;
+    if (source.reporting(scene.now) && target.reporting(scene.now)) {
+      const Instant since = std::max({from, source.attentive_since, target.attentive_since});
+      const double pings = pings_per_second * to_seconds(scene.now - kLossDeadline - since);
+      samples.push_back({pair.src, pair.dst, {.sent = whole_pings(pings, pair, false)}});
     }
   }
 }
 
 // They were ordered to tell suspects apart, and may be newer than the overview.
-void add_extra_pairs(const Scene& scene, const Group& group, std::vector<paths::Pair>& pairs) {
+void add_extra_pairs(const Scene& scene, const Group& group, std::vector<Pair>& pairs) {
   for (const auto& [from, to] : scene.orders.extra_pairs) {
     const Seat* source = scene.roster.find(from);
     const Seat* target = scene.roster.find(to);
@@ -58,28 +94,21 @@ void add_extra_pairs(const Scene& scene, const Group& group, std::vector<paths::
   pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
 }
 
-std::vector<Sample> gather(const Scene& scene, const Group& group, Duration window,
-                           bool concentrated_only, Duration lasted) {
-  const Instant from = start_of(scene, window);
-  const std::vector<Sample> failures = collect_failures(scene.roster, group, from);
-  if (failures.empty()) {
-    return {};
-  }
+Focus focus_on(const Scene& scene, const Group& group, std::span<const Sample> failures,
+               Duration window) {
   if (!Overview::is_large(group)) {
-    return collect_samples(scene.roster, group, from);
+    return {.pairs = group.pairs, .concentrated = true};
   }
   Focus focus =
       scene.overview_of(group).focus(scene.roster.model(), group.endpoints, failures, window);
   add_extra_pairs(scene, group, focus.pairs);
-  if (concentrated_only && !focus.concentrated) {
-    return {};
-  }
-  std::vector<Sample> samples = collect_samples(scene.roster, group, from, focus.pairs);
-  if (lasted > 0s) {
-    top_up(scene, group, focus, start_of(scene, lasted), samples);
-  }
-  add_stand_ins(scene, group, focus, from, samples);
-  return samples;
+  return focus;
+}
+
+std::vector<Sample> collect(const Scene& scene, const Group& group, const Focus& focus,
+                            Instant from) {
+  return Overview::is_large(group) ? collect_samples(scene.roster, group, from, focus.pairs)
+                                   : collect_samples(scene.roster, group, from);
 }
 
 }  // namespace
@@ -90,12 +119,42 @@ Instant start_of(const Scene& scene, Duration window) {
 
 std::vector<Sample> samples_of(const Scene& scene, const Group& group, Duration window,
                                bool concentrated_only) {
-  return gather(scene, group, window, concentrated_only, 0s);
+  const Instant from = start_of(scene, window);
+  const std::vector<Sample> failures = collect_failures(scene.roster, group, from);
+  if (failures.empty()) {
+    return {};
+  }
+  const Focus focus = focus_on(scene, group, failures, window);
+  if (concentrated_only && !focus.concentrated) {
+    return {};
+  }
+  std::vector<Sample> samples = collect(scene, group, focus, from);
+  add_unreported(scene, group, focus.pairs, failures, from, samples);
+  add_stand_ins(scene, group, focus, from, samples);
+  return samples;
 }
 
-std::vector<Sample> samples_for_rate(const Scene& scene, const Group& group, Duration window,
-                                     Duration lasted) {
-  return gather(scene, group, window, false, lasted);
+std::vector<Sample> reported_samples(const Scene& scene, const Group& group, Duration window) {
+  const Instant from = start_of(scene, window);
+  const std::vector<Sample> failures = collect_failures(scene.roster, group, from);
+  return collect(scene, group, focus_on(scene, group, failures, window), from);
+}
+
+std::uint32_t failures_in(const Tally& tally, Failure kind) {
+  return kind == Failure::kLoss ? tally.lost : tally.corrupt;
+}
+
+localise::Localisation locate(const Scene& scene, const Group& group,
+                              std::span<const Sample> samples, Failure kind) {
+  std::vector<localise::Tally> tallies;
+  tallies.reserve(samples.size());
+  for (const Sample& sample : samples) {
+    const std::uint32_t sent =
+        sample.tally.sent - (kind == Failure::kCorruption ? sample.tally.lost : 0);
+    tallies.push_back({sample.src, sample.dst, sent, failures_in(sample.tally, kind)});
+  }
+  return localise::find_loss(scene.roster.model(), group.endpoints, tallies, localise::kLive,
+                             scene.errors);
 }
 
 }  // namespace ibmedic::cluster

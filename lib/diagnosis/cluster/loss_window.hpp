@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/diagnosis/cluster/judges.hpp"
+#include "lib/diagnosis/cluster/loss_details.hpp"
 
 namespace ibmedic::cluster {
 
@@ -9,12 +10,18 @@ Instant start_of(const Scene& scene, Duration window);
 
 // What the localiser gets of a window: nothing where no ping has failed. With `concentrated_only`,
 // neither where a large group's failures are scattered.
+//
+// Agents report failures at once and clean pings seconds later, so the reported pings alone would
+// make any chance loss look like a fault. The samples include the clean pings that must have been.
 std::vector<Sample> samples_of(const Scene& scene, const Group& group, Duration window,
                                bool concentrated_only = false);
 
-// For a rate of loss. In a large group, each pair has at least the pings that it sends in `lasted`,
-// since most of the clean ones are in batches that began earlier, or are still open.
-std::vector<Sample> samples_for_rate(const Scene& scene, const Group& group, Duration window,
-                                     Duration lasted);
+// The same, with none but the reported pings.
+std::vector<Sample> reported_samples(const Scene& scene, const Group& group, Duration window);
+
+std::uint32_t failures_in(const Tally& tally, Failure kind);
+
+localise::Localisation locate(const Scene& scene, const Group& group,
+                              std::span<const Sample> samples, Failure kind);
 
 }  // namespace ibmedic::cluster

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "lib/base/random.hpp"
+#include "lib/diagnosis/pace.hpp"
 
 namespace ibmedic::cluster {
 namespace {
@@ -191,15 +192,11 @@ class Overview::Chooser {
 void Overview::renew(const Group& group, std::span<const Sample> recent, Instant now) {
   std::vector<Pair> pairs;
   pairs.reserve(recent.size());
-  double pings = 0;
-  double seconds = 0;
   std::ptrdiff_t own = 0;  // where the present source's pairs begin
   for (const Sample& sample : recent) {
     own = pairs.empty() || pairs.back().src != sample.src ? std::ssize(pairs) : own;
     const Pair pair{sample.src, sample.dst};
     pairs.insert(std::upper_bound(pairs.begin() + own, pairs.end(), pair), pair);
-    pings += sample.tally.sent;
-    seconds += to_seconds(sample.span);
   }
   pair_count_ = pairs.size();
   // The index takes long to make, and the few pairs that are ordered come and go.
@@ -214,7 +211,7 @@ void Overview::renew(const Group& group, std::span<const Sample> recent, Instant
     starts_.clear();
   }
   source_count_ = count_sources(recent);
-  pings_per_second_ = pings / std::max(seconds, 1.0);
+  pings_per_second_ = 1.0 * kPingsPerSecond * source_count_ / std::max<std::size_t>(pair_count_, 1);
   renewed_ = now;
   due_ = now + (is_large(group) ? kRestForEachPair * std::ssize(pairs_) : 0s);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -33,7 +34,7 @@ class Overview {
   Duration rest() const { return due_ - renewed_; }
 
   std::size_t pair_count() const { return pair_count_; }
-  double pings_per_second() const { return pings_per_second_; }  // of one pair
+  bool has(paths::Pair pair) const { return std::ranges::binary_search(pairs_, pair); }
   std::size_t source_count() const { return source_count_; }
 
   // `failures` are the lost or corrupted pings of a window.
@@ -50,7 +51,7 @@ class Overview {
   std::vector<paths::Pair> pairs_;  // sorted
   std::size_t pair_count_ = 0;
   std::size_t source_count_ = 0;
-  double pings_per_second_ = 0;
+  double pings_per_second_ = 0;  // of one pair
   Instant renewed_;
   Instant due_;
 
