@@ -174,6 +174,16 @@ const Uplink* Agent::leader() const {
   return first == uplinks_.end() ? nullptr : &*first;
 }
 
+std::vector<HostPort> Agent::collectors() const {
+  std::vector<HostPort> all = config_.collectors;
+  std::ranges::stable_partition(all, [this](const HostPort& collector) {
+    return std::ranges::any_of(uplinks_, [&](const Uplink& uplink) {
+      return uplink.connected() && uplink.collector() == collector;
+    });
+  });
+  return all;
+}
+
 std::vector<Peer> Agent::peers_of(const PortInfo& port) const {
   const auto list = peer_lists_->find(port.key());
   return list == peer_lists_->end() ? std::vector<Peer>() : list->second;

@@ -146,21 +146,25 @@ class Commands {
     }
     if (auto* drain = std::get_if<protocol::DrainRequest>(&request)) {
       require_privilege(caller, drain->proof, "--drain");
+      // A slight loss, and what only the sweep sees, are known to the collector alone.
+      if (drain->reason.empty() && !agent_.has_collector()) {
+        co_return protocol::Done{{"No fault was found, but no collector answers."}};
+      }
       // Every healthy node says so at each check, which must not become a crowd at the collector.
       if (drain->reason.empty() && !agent_.counts_as_drained()) {
         co_return protocol::Done{};
       }
-      co_return co_await protocol::ask_collectors(agent_.config(), agent_.cluster(), request);
+      co_return co_await protocol::ask_collectors(agent_.collectors(), agent_.cluster(), request);
     }
     if (const std::string* proof = proof_of_change(request)) {
       require_privilege(caller, *proof, "a change of the collector's state");
-      co_return co_await protocol::ask_collectors(agent_.config(), agent_.cluster(), request);
+      co_return co_await protocol::ask_collectors(agent_.collectors(), agent_.cluster(), request);
     }
     if (protocol::is_question(request)) {
       // The report is ready-made. The others cost the collector some work.
       const bool ready = std::holds_alternative<protocol::ReportRequest>(request);
       const auto turn = co_await await_turn(ready ? 0 : caller, Clock::now() + 3s);
-      co_return co_await protocol::ask_collectors(agent_.config(), agent_.cluster(), request);
+      co_return co_await protocol::ask_collectors(agent_.collectors(), agent_.cluster(), request);
     }
     throw Error("the agent does not take that request on its socket");
   }

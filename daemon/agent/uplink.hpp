@@ -24,6 +24,7 @@ class Uplink {
   void add_reached(Epoch port, Epoch peer);
   void hurry();
 
+  const HostPort& collector() const { return collector_; }
   bool connected() const { return connected_; }
   const std::shared_ptr<const PeerLists>& peers() const { return peers_; }
   const protocol::Ack& orders() const { return orders_; }  // the last, without its peers

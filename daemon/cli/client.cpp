@@ -26,7 +26,7 @@ Task<Message> reach_collectors(const Config& config, Message request, Duration p
   } catch (const Error& error) {
     throw Error(fmt::format("{}, and the key cannot be read ({})", no_agent, error.what()));
   }
-  co_return co_await protocol::ask_collectors(config, *cluster, std::move(request));
+  co_return co_await protocol::ask_collectors(config.collectors, *cluster, std::move(request));
 }
 
 // It outlives the wait where the collectors take too long.

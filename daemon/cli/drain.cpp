@@ -7,6 +7,7 @@
 
 #include "daemon/cli/client.hpp"
 #include "daemon/cli/output.hpp"
+#include "lib/diagnosis/host_findings.hpp"
 
 namespace ibmedic::cli {
 namespace {
@@ -34,7 +35,13 @@ int judge_critical(const Config& config, const Report& report, Instant deadline)
   // The node's own fault comes first, since it is the better reason, and the only one that can do
   // without a collector.
   const auto own = std::ranges::find(report.findings, config.agent.name, convicted_host);
-  const Finding& finding = own == report.findings.end() ? report.findings.front() : *own;
+  const auto any = std::ranges::find_if(report.findings, [&](const Finding& one) {
+    return keeps_from_jobs(one, config.agent.name);
+  });
+  if (any == report.findings.end()) {
+    return keep(report.findings.front(), "the fault may be elsewhere");
+  }
+  const Finding& finding = own == report.findings.end() ? *any : *own;
   if (config.drain.observe_only) {
     return keep(finding, "observe_only");
   }
@@ -76,7 +83,9 @@ int decide_drain(const Config& config, Report report, bool reached_peers, Instan
                     fmt::join(report.notes, " ")));
   }
   try {
-    ask(config, "", deadline);
+    if (const protocol::Done done = ask(config, "", deadline); !done.lines.empty()) {
+      return say("keep check_incomplete: " + done.lines.front());
+    }
   } catch (const Error&) {
     // The collector hears of it at the next check.
   }

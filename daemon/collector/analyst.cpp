@@ -6,6 +6,7 @@
 #include "daemon/collector/recall.hpp"
 #include "daemon/common/service.hpp"
 #include "lib/base/text.hpp"
+#include "lib/diagnosis/host_findings.hpp"
 #include "lib/report/json.hpp"
 
 namespace ibmedic::collector {
@@ -125,7 +126,8 @@ void Analyst::tell_fabric(Instant now) {
   std::set<std::string> reporting;
   std::set<std::string> departed;
   for (const auto& [name, record] : diagnoser_.evidence().hosts()) {
-    if (record.departed) {
+    // The links of a host that is booting may still be training.
+    if (record.departed || (record.reporting(now) && record.status->booting)) {
       departed.insert(departed.end(), name);
     } else if (record.reporting(now)) {
       reporting.insert(reporting.end(), name);
@@ -157,7 +159,11 @@ void Analyst::describe_hosts(Bulletin& bulletin) const {
   }
   for (const Finding& finding : bulletin.report.findings) {
     if (const std::string host = finding.subject.own_host(); !host.empty()) {
-      bulletin.findings[host].push_back(finding);
+      // A host that is one suspect among others must not fail its checks.
+      Finding& told = bulletin.findings[host].emplace_back(finding);
+      if (!keeps_from_jobs(finding, host)) {
+        told.severity = std::min(told.severity, Severity::kWarning);
+      }
       continue;
     }
     // Each victim is told of itself alone, or the answers would grow with the square of the outage.

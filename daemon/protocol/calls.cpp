@@ -18,9 +18,9 @@ Task<Message> ask(net::Cluster cluster, HostPort collector, Message request) {
   co_return co_await exchange(connection.channel, std::move(request), kAnswerLimit);
 }
 
-Task<Message> ask_first(const Config& config, net::Cluster cluster, Message request) {
+Task<Message> ask_first(Collectors collectors, net::Cluster cluster, Message request) {
   std::vector<std::string> failures;
-  for (const HostPort& collector : config.collectors) {
+  for (const HostPort& collector : collectors) {
     try {
       co_return co_await ask(cluster, collector, request);
     } catch (const net::NetError& error) {
@@ -30,10 +30,10 @@ Task<Message> ask_first(const Config& config, net::Cluster cluster, Message requ
   throw Error(fmt::format("no collector answers: {}", fmt::join(failures, "; ")));
 }
 
-Task<Done> tell_all(const Config& config, net::Cluster cluster, Message request) {
+Task<Done> tell_all(Collectors collectors, net::Cluster cluster, Message request) {
   Done all;
   std::vector<std::string> failures;
-  for (const HostPort& collector : config.collectors) {
+  for (const HostPort& collector : collectors) {
     try {
       for (std::string& line : expect<Done>(co_await ask(cluster, collector, request)).lines) {
         if (std::ranges::count(all.lines, line) == 0) {
@@ -46,7 +46,7 @@ Task<Done> tell_all(const Config& config, net::Cluster cluster, Message request)
   }
   if (!failures.empty()) {
     throw Error(fmt::format("{}{}",
-                            failures.size() < config.collectors.size()
+                            failures.size() < collectors.size()
                                 ? "only some collectors have made the change: "
                                 : "",
                             fmt::join(failures, "; ")));
@@ -105,16 +105,16 @@ Task<> answer_request(net::ChannelPtr channel, Duration patience,
   co_await channel->send(std::move(reply), Clock::now() + kAnswerLimit);
 }
 
-Task<Message> ask_collectors(const Config& config, net::Cluster cluster, Message request) {
-  if (config.collectors.empty()) {
+Task<Message> ask_collectors(Collectors collectors, net::Cluster cluster, Message request) {
+  if (collectors.empty()) {
     throw Error(R"(no collector is configured: set collectors = ["HOST"])");
   }
   // A drain is granted by one collector, and is over for all of them.
   const auto* drain = std::get_if<DrainRequest>(&request);
   if (is_question(request) || (drain != nullptr && !drain->reason.empty())) {
-    co_return co_await ask_first(config, cluster, request);
+    co_return co_await ask_first(collectors, cluster, request);
   }
-  co_return co_await tell_all(config, cluster, request);
+  co_return co_await tell_all(collectors, cluster, request);
 }
 
 }  // namespace ibmedic::protocol

@@ -33,8 +33,10 @@ Answer expect(Message message) {
 Task<> answer_request(net::ChannelPtr channel, Duration patience,
                       std::function<Task<Message>(Message)> answer);
 
+using Collectors = std::vector<HostPort>;
+
 // A question goes to the first collector that answers. A change goes to each, and throws unless all
 // have made it.
-Task<Message> ask_collectors(const Config& config, net::Cluster cluster, Message request);
+Task<Message> ask_collectors(Collectors collectors, net::Cluster cluster, Message request);
 
 }  // namespace ibmedic::protocol

@@ -233,7 +233,11 @@ bool refutes(const std::vector<PortCheck>& checks, const Finding& finding) {
   const bool whole_host = subject.own_host().empty() || named.device.empty();
   bool tested = false;
   for (const PortCheck& check : checks) {
-    if (whole_host || (check.end.device == named.device && check.end.port == named.port)) {
+    // A port with nobody to probe, such as one for management, says nothing either way.
+    const bool has_peers = std::ranges::any_of(
+        check.peers, [](const PeerCheck& one) { return !one.peer.trial || counts(one); });
+    if (has_peers &&
+        (whole_host || (check.end.device == named.device && check.end.port == named.port))) {
       if (!refutes(check, finding)) {
         return false;
       }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "lib/report/report.hpp"
+
 namespace ibmedic {
 namespace {
 
@@ -133,6 +135,17 @@ void blame_fabric_too(Finding& finding) {
 
 bool concerns(const Finding& finding, const std::string& host) {
   return finding.subject.own_host() == host || std::ranges::count(finding.cut_off_hosts, host) > 0;
+}
+
+bool keeps_from_jobs(const Finding& finding, const std::string& host) {
+  return convicted_host(finding) == host || (finding.severity == Severity::kCritical &&
+                                             std::ranges::count(finding.cut_off_hosts, host) > 0);
+}
+
+bool has_alike(std::span<const Finding> findings, const Finding& finding) {
+  return std::ranges::any_of(findings, [&](const Finding& other) {
+    return other.code == finding.code && other.subject == finding.subject;
+  });
 }
 
 }  // namespace ibmedic

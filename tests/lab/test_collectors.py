@@ -27,6 +27,10 @@ def ask(path):
     return json.loads(http_get("127.0.0.1", COLLECTOR_HTTP, path)[1])
 
 
+def drain_verdict(guest):
+    return guest.run(f"{PROGRAM} check --drain --timeout 30s").stdout
+
+
 def name_a_dead_cable(lab, guest, watch):
     watch.allow(link(guest), bad=[guest])
     with lab.break_cable(guest):
@@ -41,9 +45,11 @@ def test_the_collector_is_away_for_longer_than_agents_keep_their_results(cluster
     time.sleep(61)
     answer = assert_check(cluster, passes_on=hosts[:1])[hosts[0]]
     assert any("No collector" in note for note in answer.report["notes"])
+    assert drain_verdict(hosts[0]).startswith("keep check_incomplete")
     cluster.start_collector()
     cluster.wait_until_covered()
     watch.stays_healthy(5)
+    assert drain_verdict(hosts[0]) == "fit\n"
 
 
 def test_one_of_two_collectors_dies_and_a_third_name_does_not_resolve(lab, cluster, hosts, watch):

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "lib/diagnosis/host_findings.hpp"
 #include "lib/report/report.hpp"
 
 namespace ibmedic {
@@ -77,6 +78,24 @@ TEST(CheckVerdict, CleanPingsRefuteOnlyALossThatTheyWouldHaveSeen) {
   EXPECT_TRUE(refutes(checks, known));
   known.subject.ends[0].device = "mlx5_1";
   EXPECT_FALSE(refutes(checks, known));
+}
+
+TEST(CheckVerdict, APortWithNoPeersDoesNotKeepARepairedSwitchAlive) {
+  const Finding outage{.code = "switch_down", .subject = {.kind = Subject::Kind::kSwitch}};
+  EXPECT_TRUE(refutes({check_of({peer("a", true, 0)}), check_of({})}, outage));
+  EXPECT_FALSE(refutes({check_of({peer("a", true, 0)}), check_of({peer("b", true, 100)})}, outage));
+  EXPECT_FALSE(refutes({check_of({})}, outage));
+}
+
+TEST(CheckVerdict, OnlyAConvictionOrBeingCutOffKeepsAHostFromJobs) {
+  Finding loss{.code = "packet_loss",
+               .severity = Severity::kCritical,
+               .subject = {.kind = Subject::Kind::kLink, .ends = {check_of({}).end}}};
+  EXPECT_TRUE(keeps_from_jobs(loss, "me"));
+  loss.alternatives = {{.kind = Subject::Kind::kSwitch, .name = "leaf1"}};
+  EXPECT_FALSE(keeps_from_jobs(loss, "me"));
+  loss.cut_off_hosts = {"me"};
+  EXPECT_TRUE(keeps_from_jobs(loss, "me"));
 }
 
 }  // namespace
