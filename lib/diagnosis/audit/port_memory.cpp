@@ -38,7 +38,7 @@ void PortMemory::remember(const std::vector<std::string>& used_ports) {
 
 void PortMemory::forget() { *this = {}; }
 
-// As many cables in service as ever: an adapter was replaced, renamed or bonded, or a cable moved.
+// As many cables in service as ever: an adapter that is gone was replaced, renamed or bonded.
 void PortMemory::notice_replacements(const HostStatus& status) {
   std::set<std::string> in_service;
   for (const PortStatus& port : status.ports) {

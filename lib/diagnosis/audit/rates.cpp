@@ -145,7 +145,9 @@ void audit_rates(const HostStatus& host, std::span<const Expectation> expectatio
     if (port.info.traits.contains(trait::kBoard)) {
       hold_to_siblings(host, port.info, findings);
     }
-    if (trait::of(port.info, trait::kLink).starts_with("1X")) {
+    // Only the planes of an XDR port have one lane by design.
+    if (const std::string link = trait::of(port.info, trait::kLink);
+        link.starts_with("1X") && !link.ends_with("XDR")) {
       add_once(slow_link(host.name, port.info, "so uses only one lane of its cable"), findings);
     }
   }

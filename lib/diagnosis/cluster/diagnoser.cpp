@@ -124,6 +124,10 @@ Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
 
   std::vector<Finding> own = tracker_.findings();
   std::vector<Finding> from_fabric = fabric.findings;
+  std::erase_if(from_fabric, [&](const Finding& one) {
+    return one.code == "link_down" && one.cut_off_hosts.empty() &&
+           tracker_.is_victim(one.subject.own_host());
+  });
   absorb_host_links(own, from_fabric);
   fold_remarks(own);
   fold_flaps(roster_, own);

@@ -67,6 +67,13 @@ void fold_flaps(const Roster& roster, std::vector<Finding>& findings) {
                     ? std::optional(roster.model().leaf_of(roster.place_of(on_host(one.subject))))
                     : std::nullopt;
        })) {
+    // One bad cable must not make victims of the hosts whose links have flapped a little.
+    const auto critical = std::ranges::partition(
+        flaps, [](const Finding& one) { return one.severity != Severity::kCritical; });
+    if (hosts_of({critical.begin(), critical.end()}).size() < kFewestHosts) {
+      std::ranges::move(critical, std::back_inserter(findings));
+      flaps.erase(critical.begin(), critical.end());
+    }
     const std::vector<std::string> hosts = hosts_of(flaps);
     if (hosts.size() < kFewestHosts) {
       std::ranges::move(flaps, std::back_inserter(findings));

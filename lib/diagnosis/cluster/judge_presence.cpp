@@ -110,7 +110,14 @@ void judge_absent(const Scene& scene, const std::set<std::string>& expected,
     return !scene.evidence.hosts().contains(host);
   });
   if (absent.size() > kMostListed) {
-    findings.push_back(many_silent(absent, "are expected, and have never reported", action));
+    Finding finding = many_silent(absent, "are expected, and have never reported", action);
+    // The fabric has one finding of a kind, and agents that have stopped are the greater news.
+    const auto stopped = std::ranges::find(findings, finding.subject, &Finding::subject);
+    if (stopped == findings.end()) {
+      findings.push_back(std::move(finding));
+    } else {
+      stopped->evidence.push_back(std::move(finding.summary));
+    }
     return;
   }
   for (const std::string& host : absent) {

@@ -62,7 +62,8 @@ std::vector<Sighting> Tracker::update(std::vector<Sighting> sightings,
     sighting.finding.clearing = now - sighting.last_seen > sighting.quiet;
   }
   drop_superseded();
-  drop_victims(from_fabric, now);
+  note_victims(from_fabric, now);
+  drop_victims();
   const auto over = std::ranges::partition(held_, [&](const Sighting& sighting) {
     return now - sighting.last_seen <= std::max(clear_after_, sighting.quiet);
   });
@@ -75,9 +76,15 @@ void Tracker::refresh(Sighting& known, Sighting sighting, Instant now) {
   // The window that holds a repair shows part of a dead link's probes lost, which is no news.
   const bool fading = is_total(known.finding) && !is_total(sighting.finding) &&
                       sighting.last_seen - known.last_seen < kLossDeadline;
-  // A part that has been named exactly is not put in doubt by a window with too few losses.
   if (!known.is_vague() && sighting.is_vague()) {
-    sighting.finding = known.finding;
+    // A part that has been named exactly is not put in doubt by a window with too few losses, nor
+    // by a port that waits for the subnet manager on its way back.
+    constexpr Duration kWayBack = 30s;
+    if (sighting.finding.code != "port_down") {
+      sighting.finding = known.finding;
+    } else if (now - known.last_seen < kWayBack) {
+      return;
+    }
   }
   const bool same_round = sighting.last_seen == known.last_seen;
   const bool stale = sighting.last_seen < known.last_seen ||
@@ -121,21 +128,28 @@ void Tracker::drop_superseded() {
   }
 }
 
-void Tracker::drop_victims(std::span<const Finding> from_fabric, Instant now) {
-  // Ports come back one by one, and the last is no more at fault than the first.
-  constexpr Duration kComingBack = 1min;
-  std::set<std::string> victims;
-  const auto add_victims = [&](const Finding& finding) {
-    if (is_outage(finding)) {
-      victims.insert(finding.cut_off_hosts.begin(), finding.cut_off_hosts.end());
+void Tracker::note_victims(std::span<const Finding> from_fabric, Instant now) {
+  const auto note = [&](const Finding& finding, Instant seen) {
+    if (!is_outage(finding)) {
+      return;
+    }
+    for (const std::string& host : finding.cut_off_hosts) {
+      Instant& last = victims_[host];
+      last = std::max(last, seen);
     }
   };
-  std::ranges::for_each(from_fabric, add_victims);
-  for (const Sighting& sighting : held_) {
-    if (now - sighting.last_seen < kComingBack) {
-      add_victims(sighting.finding);
-    }
+  for (const Finding& finding : from_fabric) {
+    note(finding, now);
   }
+  for (const Sighting& sighting : held_) {
+    note(sighting.finding, sighting.last_seen);
+  }
+  // Ports come back one by one, and the last is no more at fault than the first.
+  const Duration coming_back = std::clamp<Duration>(clear_after_, kLossDeadline, 1min);
+  std::erase_if(victims_, [&](const auto& victim) { return now - victim.second > coming_back; });
+}
+
+void Tracker::drop_victims() {
   // An adapter on its way out fails in other ways first.
   std::set<std::string> bare;
   for (const Sighting& sighting : held_) {
@@ -147,7 +161,7 @@ void Tracker::drop_victims(std::span<const Finding> from_fabric, Instant now) {
     const Finding& finding = sighting.finding;
     const bool of_path = family_of(finding) == kPath;
     const std::string host = finding.subject.own_host();
-    return ((of_path || finding.code == "host_unreachable") && victims.contains(host)) ||
+    return ((of_path || finding.code == "host_unreachable") && is_victim(host)) ||
            ((of_path || finding.code == "qp_create_failed") && bare.contains(host));
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -21,16 +22,21 @@ class Tracker {
   void forget_host(const std::string& host);
   void forget(const Subject& subject);
 
+  // Whether another's outage has cut the host off, now or just before.
+  bool is_victim(const std::string& host) const { return victims_.contains(host); }
+
   std::span<const Sighting> held() const { return held_; }
   std::vector<Finding> findings() const;
 
  private:
   static void refresh(Sighting& known, Sighting sighting, Instant now);
   void drop_superseded();
-  void drop_victims(std::span<const Finding> from_fabric, Instant now);
+  void note_victims(std::span<const Finding> from_fabric, Instant now);
+  void drop_victims();
 
   Duration clear_after_;
   std::vector<Sighting> held_;
+  std::map<std::string, Instant> victims_;  // when each was last cut off
   std::vector<Finding> remarks_;  // of severity info, which are not held
 };
 

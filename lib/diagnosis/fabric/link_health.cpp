@@ -20,6 +20,7 @@ constexpr double kFlapWindow = 12 * kHour;
 constexpr double kFlapBurst = 10 * kMinute;
 constexpr double kFlapLinger = kHour;
 constexpr std::size_t kFlaps = 3;
+constexpr std::size_t kFlapsToDrain = 5;  // a cable that is reseated may bounce
 constexpr std::size_t kMaxFlapsKept = 1000;
 constexpr double kShortestReboot = 20;
 constexpr double kLongestBoot = 10 * kMinute;
@@ -91,6 +92,7 @@ void note_flaps(KnownLink& link, std::uint64_t downs, double from, double now) {
 
 struct Tally {
   std::uint64_t count = 0;
+  std::uint64_t largest = 0;  // of one interval
   double from = std::numeric_limits<double>::max();
   double to = 0;
   bool across_bounce = false;
@@ -101,6 +103,7 @@ Tally tally(const KnownEnd& end, Counter counter) {
   for (const Gain& gain : end.gains) {
     if (gain.counter == counter) {
       sum = {.count = sum.count + gain.count,
+             .largest = std::max(sum.largest, gain.count),
              .from = std::min(sum.from, gain.from),
              .to = std::max(sum.to, gain.to),
              .across_bounce = sum.across_bounce || gain.across_bounce};
@@ -175,8 +178,10 @@ std::optional<Finding> error_finding(const KnownLink& link, double now,
       if (!rule.at.raise.met(sum.count, seconds) || !(recent || full)) {
         continue;
       }
+      // One burst, as from a cable that was knocked, is not enough to take a host out of service.
+      const std::uint64_t excused = options.live && !link.is_trunk() ? sum.largest : 0;
       const bool critical =
-          recent && !sum.across_bounce && rule.at.critical.met(sum.count, seconds);
+          recent && !sum.across_bounce && rule.at.critical.met(sum.count - excused, seconds);
       const Severity severity = critical ? Severity::kCritical : Severity::kWarning;
       const std::string fact = fmt::format(
           "{} of {} grew by {} in {}{}", counter_name(rule.counter), describe(end.label), sum.count,
@@ -209,7 +214,7 @@ std::optional<Finding> flap_finding(const KnownLink& link, double now,
   if (count < kFlaps || within(std::max(kFlapLinger, options.linger)) == 0) {
     return std::nullopt;
   }
-  const bool critical = within(kFlapBurst) >= kFlaps && within(options.linger) > 0;
+  const bool critical = within(kFlapBurst) >= (link.is_trunk() ? kFlaps : kFlapsToDrain) && within(options.linger) > 0;
   return Finding{
       .code = "link_flapping",
       .severity = critical ? Severity::kCritical : Severity::kWarning,

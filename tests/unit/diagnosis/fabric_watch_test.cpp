@@ -121,6 +121,20 @@ TEST_F(FabricWatch, ErrorsCountByTheirRateAndEndWhenTheyStop) {
   EXPECT_THAT(sweep(), IsEmpty());
 }
 
+TEST_F(FabricWatch, OneBurstOfErrorsDrainsNoHost) {
+  plan_.counter("node04", 1, Counter::kSymbolErrors) += 500;
+  EXPECT_THAT(sweep(), only("warning link_errors", kHostLink));
+  plan_.counter("node04", 1, Counter::kSymbolErrors) += 200;
+  EXPECT_THAT(sweep(), only("critical link_errors", kHostLink));
+}
+
+TEST_F(FabricWatch, ACableThatBouncesAsItIsReseatedDrainsNoHost) {
+  plan_.counter("node04", 1, Counter::kLinkDowned) += 3;
+  EXPECT_THAT(sweep(), only("warning link_flapping", kHostLink));
+  plan_.counter("node04", 1, Counter::kLinkDowned) += 2;
+  EXPECT_THAT(sweep(), only("critical link_flapping", kHostLink));
+}
+
 TEST_F(FabricWatch, CongestionAndDamageFromUpstreamConvictNoCable) {
   for (const Counter counter : {Counter::kTransmitDiscards, Counter::kRemotePhysicalErrors,
                                 Counter::kSwitchRelayErrors, Counter::kVl15Dropped}) {
