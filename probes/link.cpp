@@ -32,6 +32,8 @@ Task<std::unique_ptr<Link>> Link::create(PortPtr port, Purpose purpose, Options 
   auto link =
       std::make_unique<Link>(co_await asio::this_coro::executor, std::move(queues), purpose);
   link->turn_ = std::move(options.turn);
+  link->transferring_ = purpose == Purpose::kTransfer ? port->transfers.begin() : nullptr;
+  link->streaming_ = options.streams ? port->streams.begin() : nullptr;
   co_return link;
 }
 
@@ -53,7 +55,8 @@ Task<std::unique_ptr<Link>> Link::open(const Target& target, Purpose purpose, Op
                                .qpn = own.qpn,
                                .psn = own.psn,
                                .bytes = options.bytes,
-                               .seconds = static_cast<std::uint32_t>(options.lasts / 1s)});
+                               .seconds = static_cast<std::uint32_t>(options.lasts / 1s),
+.streams = options.streams});
   try {
     co_await link->connect(target.port, {target.peer.address, link->remote().qpn,
                                          link->remote().psn, link->remote().reads});

@@ -23,6 +23,7 @@ class Link {
     std::size_t bytes = kLinkBufferBytes;
     std::shared_ptr<void> turn;
     Duration lasts = kLongestSession;
+    bool streams = false;
   };
 
   static Task<std::unique_ptr<Link>> open(const Target& target, Purpose purpose, Options options);
@@ -52,6 +53,8 @@ class Link {
 
   // Not with the buffer, which an adapter that hangs never frees.
   std::shared_ptr<void> turn_;
+  std::shared_ptr<void> transferring_;
+  std::shared_ptr<void> streaming_;
   rdma::RcTimers timers_;
   Agreement agreement_;
   rdma::Channel channel_;

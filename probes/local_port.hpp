@@ -6,6 +6,7 @@
 #include "lib/async/worker.hpp"
 #include "lib/diagnosis/observations.hpp"
 #include "lib/rdma/device.hpp"
+#include "probes/activity.hpp"
 
 namespace ibmedic::probes {
 
@@ -19,6 +20,8 @@ struct LocalPort {
   Epoch epoch = 0;
 
   bool busy = false;  // it carries a job's traffic
+  Activity transfers;  // the probes' own, to or from it
+  Activity streams;    // those of them that fill the link for a while
   bool closed = false;
   Signal closing;
 

@@ -30,6 +30,7 @@ struct Offer {
   std::uint32_t psn = 0;
   std::uint64_t bytes = 0;    // of the transfer buffer
   std::uint32_t seconds = 0;  // how long the responder keeps its end, at most
+  bool streams = false;       // the transfer fills the link for a while
 };
 
 struct Acceptance {

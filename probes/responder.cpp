@@ -75,6 +75,7 @@ Task<Agreement> Responder::accept(PortPtr port, Offer offer) {
   Link::Options options;
   if (offer.purpose == Purpose::kTransfer) {
     options.bytes = std::clamp<std::size_t>(offer.bytes, kLinkBufferBytes, kLargestTransfer);
+    options.streams = offer.streams;
     options.turn = co_await await_buffer(buffer_, Clock::now() + 2s);
   }
   const bool atomics = port->device->limits().atomic_cap != IBV_ATOMIC_NONE;

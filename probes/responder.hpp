@@ -16,8 +16,6 @@ class Responder {
   // How long that session may stand.
   static Duration session_length(const Offer& offer);
 
-  const Turnstile& buffer() const { return buffer_; }
-
  private:
   struct Held;
   static Task<> serve(PortPtr port, std::shared_ptr<Held> held);

@@ -18,15 +18,11 @@ class Turnstile {
     }
     const std::shared_ptr<void> turn(this, [freed = freed_](void*) mutable { freed.notify(); });
     turn_ = turn;
-    entered_ = Clock::now();
     co_return turn;
   }
 
-  bool occupied_since(Instant when) const { return !turn_.expired() || entered_ >= when; }
-
  private:
   std::weak_ptr<void> turn_;
-  Instant entered_;
   Signal freed_;
 };
 

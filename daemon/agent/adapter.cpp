@@ -18,6 +18,7 @@ namespace {
 constexpr Duration kRefreshEvery = 10s;
 constexpr Duration kTestEvery = 1min;
 constexpr Duration kRetestEvery = 3s;
+constexpr Duration kTrafficEvery = 10s;
 constexpr Duration kReadEvery = 1min;
 // Firmware that refuses to give a counter may put a line in the kernel's log each time.
 constexpr Duration kReadRefusedEvery = 30min;
@@ -196,7 +197,6 @@ Task<> Adapter::refresh(DevicePtr device) {
     port.info = info;
     if (port.live()) {
       port.pings->port()->info = info;
-      co_await measure_traffic(port);
     } else {
       port.pings = nullptr;
       co_await open_port(device, port);
@@ -245,11 +245,8 @@ Task<> Adapter::measure_traffic(Port& port) {
   constexpr double kBusyShare = 0.02;
   constexpr double kBusyPackets = 1000;  // a second, where the adapter counts no bytes
   const Instant now = Clock::now();
-  if (now - port.traffic_read < kRefreshEvery / 2) {
-    co_return;
-  }
   const auto before =
-      std::exchange(port.traffic, co_await worker_.run("reading counters", [info = port.info] {
+      std::exchange(port.traffic, co_await reader_.run("reading counters", [info = port.info] {
         return host::Sysfs().traffic(info);
       }));
   const Instant since = std::exchange(port.traffic_read, now);
@@ -262,8 +259,13 @@ Task<> Adapter::measure_traffic(Port& port) {
   const bool busy =
       rate(before.bytes, port.traffic.bytes) * 8 > kBusyShare * port.info.gbps * 1e9 ||
       rate(before.packets, port.traffic.packets) > kBusyPackets;
-  if (port.live() && !(busy && hooks_.transferred_since(since))) {
-    port.pings->port()->busy = busy;
+  if (!port.live()) {
+    co_return;
+  }
+  // A short transfer of the probes' own is far below the share, but not below the count of packets.
+  probes::LocalPort& local = *port.pings->port();
+  if (!busy || !(port.traffic.bytes ? local.streams : local.transfers).since(since)) {
+    local.busy = busy;
   }
 }
 
@@ -302,6 +304,9 @@ Task<> Adapter::keep_reading(std::shared_ptr<Adapter> self) {
         self->hooks_.changed();
       }
       for (auto& [number, port] : self->ports_) {
+        if (port.live() && Clock::now() - port.traffic_read > kTrafficEvery - 1s) {
+          co_await self->measure_traffic(port);
+        }
         if (port.info.in_service() && Clock::now() >= port.counters_due && !self->hooks_.paused()) {
           co_await self->read_counters(port);
         }

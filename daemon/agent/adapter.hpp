@@ -21,7 +21,6 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
   struct Hooks {
     std::function<void()> changed;
     std::function<void(Pings)> opened;
-    std::function<bool(Instant)> transferred_since;  // this agent's own probes are no job's traffic
     std::function<bool()> paused = [] { return false; };
     // With each reading of a port's transport and pause counters.
     std::function<void(const PortInfo&, const host::CounterReading&)> transport_read =

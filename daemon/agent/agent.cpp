@@ -32,11 +32,6 @@ Agent::Agent(Config config, net::Secrets keys, Executor executor)
 Adapter::Hooks Agent::hooks() {
   return {.changed = [this] { note_change(); },
           .opened = [this](Pings pings) { start_probing(*this, std::move(pings)); },
-          .transferred_since =
-              [this](Instant when) {
-                return transfer_buffer_.occupied_since(when) ||
-                       responder_.buffer().occupied_since(when);
-              },
           .paused = [this] { return paused(); },
           .transport_read = std::bind_front(&Agent::record_growth, this)};
 }

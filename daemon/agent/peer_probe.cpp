@@ -186,7 +186,14 @@ Task<Report> probe_peer(Agent& agent, protocol::ProbeRequest request, net::Chann
   if (!report.has_evidence && !report.is_critical() && report.probes.empty()) {
     throw Error(fmt::format("no port here shares a fabric with one of {}", remote.status.name));
   }
-  if (report.status() == "ok") {
+  const auto skipped = std::ranges::find_if(report.probes, [](const ProbeLine& line) {
+    return line.result == to_string(Result::kSkipped) &&
+           (line.probe == to_string(Probe::kTransfer) || line.probe == to_string(Probe::kSoak));
+  });
+  if (skipped != report.probes.end()) {
+    report.notes.push_back(fmt::format("Not tested: the {} from {} ({}). Try again.",
+                                       skipped->probe, skipped->from, skipped->detail));
+  } else if (report.status() == "ok") {
     report.notes.emplace_back(
         request.soak_seconds > 0
             ? "Verbs are healthy between these hosts: suspect the MPI layer."

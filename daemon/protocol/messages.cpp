@@ -25,7 +25,7 @@ IBMEDIC_FIELDS(SavedHost, status, address, used_ports, departed)
 }
 
 namespace probes {
-IBMEDIC_FIELDS(Offer, purpose, from, to, address, qpn, psn, bytes, seconds)
+IBMEDIC_FIELDS(Offer, purpose, from, to, address, qpn, psn, bytes, seconds, streams)
 IBMEDIC_FIELDS(Acceptance, qpn, psn, memory_address, rkey, atomics, busy, ip, cm_port, reads)
 }  // namespace probes
 
