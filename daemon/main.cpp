@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdlib>
 #include <functional>
 #include <iostream>
@@ -35,6 +36,10 @@ class CommandLine {
       context_.config = load_config(config_file_);
       return chosen_();
     } catch (const CLI::ParseError& error) {
+      // Nagios would take status 2 for a critical finding.
+      if (error.get_exit_code() != 0 && std::ranges::count(check_format_->results(), "nagios") > 0) {
+        return print_nagios_failure(error.what());
+      }
       return app_.exit(error) == 0 ? kExitOk : kExitCouldNotRun;
     } catch (const Error& error) {
       if (check_.format == "nagios") {
@@ -83,12 +88,12 @@ class CommandLine {
         ->type_name("TIME");
     check.add_option("--ranks", check_.ranks, "Also make the QPs of so many ranks on this node")
         ->check(CLI::Range(1, 1024));
-    CLI::Option* format =
+    check_format_ =
         check.add_option("--format", check_.format, "One line, and that convention's statuses")
             ->check(CLI::IsMember({"nagios"}))
             ->excludes("--json");
     check.add_flag("--drain", check_.drain, "Decide for a scheduler: drain, keep or fit")
-        ->excludes("--json", "--sysfs", format);
+        ->excludes("--json", "--sysfs", check_format_);
     check.add_flag("-v,--verbose", check_.verbose, "List each probe");
   }
 
@@ -212,6 +217,7 @@ class CommandLine {
   std::string config_file_;
   std::string key_file_;
   CheckOptions check_;
+  CLI::Option* check_format_ = nullptr;
   ProbeOptions probe_;
   ReportOptions report_;
   HistoryOptions history_;

@@ -179,7 +179,7 @@ Task<> Adapter::refresh(DevicePtr device) {
     info.sm_guid = port.info.sm_guid;
     if (info.infiniband && info.active() && (!same || info.sm_lid != port.info.sm_lid)) {
       info.sm_guid =
-          co_await worker_.run("asking the subnet manager", [info, key = config_.sweep.m_key] {
+          co_await worker_.run("asking the subnet manager", [info, key = config_.sweep.m_key_file] {
             return mad::subnet_manager_guid(info.device, info.number, info.sm_lid, key).value_or(0);
           });
     }

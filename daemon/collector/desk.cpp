@@ -67,7 +67,9 @@ protocol::Done Desk::take(const protocol::SilenceRequest& request, const Bulleti
                             kLongestReason, kMostSilences));
   }
   const std::set<std::string> known = known_names(bulletin);
-  if (std::ranges::none_of(names, [&](const std::string& name) { return known.contains(name); })) {
+  std::vector<std::string> unknown;
+  std::ranges::set_difference(names, known, std::back_inserter(unknown));
+  if (unknown.size() == names.size()) {
     throw Error(fmt::format("the collector knows no host or switch called {}",
                             printable(name_hosts(request.names))));
   }
@@ -75,8 +77,12 @@ protocol::Done Desk::take(const protocol::SilenceRequest& request, const Bulleti
     silences.push_back({name, request.port, now + request.seconds, request.reason});
   }
   state_.silences = std::move(silences);
-  return logged(fmt::format("Silenced {} for {}: {}", what, format_duration(request.seconds * 1s),
-                            request.reason));
+  protocol::Done done = logged(fmt::format(
+      "Silenced {} for {}: {}", what, format_duration(request.seconds * 1s), request.reason));
+  if (!unknown.empty()) {
+    done.lines.push_back(fmt::format("Of these, the collector does not know {}.", name_hosts(unknown)));
+  }
+  return done;
 }
 
 protocol::Done Desk::take(const protocol::PauseRequest& request) {

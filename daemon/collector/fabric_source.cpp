@@ -41,9 +41,6 @@ class FabricSource::Worker {
                .node_name_map = config.collector.node_name_map},
         changes_({files_.topology, files_.routes, files_.node_name_map}),
         watch_({.linger = to_seconds(config.collector.clear_after)}) {
-    if (files_.topology.empty() && !files_.routes.empty()) {
-      throw Error("collector.routes needs collector.topology; a sweep reads the routes itself");
-    }
     restore(memory);
     read_files();
     if (files_.topology.empty() && !settings_.enabled) {
@@ -186,7 +183,7 @@ class FabricSource::Worker {
     try {
       if (!sweeper_) {
         wire_ = mad::open_umad(
-            {.device = settings_.device, .port = settings_.port, .m_key = settings_.m_key});
+            {.device = settings_.device, .port = settings_.port, .m_key_file = settings_.m_key_file});
         sweeper_.emplace(*wire_, stop);
       }
       swept = sweeper_->sweep(depth);

@@ -14,6 +14,7 @@
 #include "daemon/common/service.hpp"
 #include "lib/async/worker.hpp"
 #include "lib/fabric/load.hpp"
+#include "lib/fabric/names.hpp"
 #include "lib/host/limits.hpp"
 
 namespace ibmedic {
@@ -48,9 +49,13 @@ void try_configuration(const std::string& file, const std::string& role) {
   const Config config = load_config(file);
   net::Secrets::load_keys(config.key_file);
   http_access(config);
-  if (const Config::Collector& own = config.collector;
-      role == "collector" && !own.topology.empty()) {
+  const Config::Collector& own = config.collector;
+  if (role == "collector" && !own.topology.empty()) {
     fabric::load_fabric({own.topology, own.routes, own.node_name_map});
+  } else if (role == "collector" && !own.node_name_map.empty()) {
+    fabric::read_node_name_map(own.node_name_map);
+  } else if (role == "agent" && !config.agent.cpus.empty()) {
+    host::confine_to(config.agent.cpus);  // only the thread that reads
   }
 }
 

@@ -139,20 +139,6 @@ std::vector<int> cpus_of(const Node& node) {
   return cpus;
 }
 
-// TOML's integers are signed, so a key with its top bit set comes as text.
-std::uint64_t m_key_of(const Node& node) {
-  if (!node.is_string()) {
-    return number_of(node, 0, std::numeric_limits<std::int64_t>::max());
-  }
-  const std::string text = text_of(node);
-  const auto key = text.starts_with("0x") ? parse_number<std::uint64_t>(text.substr(2), 16)
-                                          : parse_number<std::uint64_t>(text, 10);
-  if (!key) {
-    throw Error("must be a 64-bit number, as in \"0x8000000000000001\"");
-  }
-  return *key;
-}
-
 Severity severity_of(const Node& node) {
   for (const Severity severity : {Severity::kInfo, Severity::kWarning, Severity::kCritical}) {
     if (text_of(node) == to_string(severity)) {
@@ -217,7 +203,7 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
       {"sweep.enabled", flag(config.sweep.enabled)},
       {"sweep.device", [&](const Node& node) { config.sweep.device = text_of(node); }},
       {"sweep.port", number(config.sweep.port, 1, 254)},
-      {"sweep.m_key", [&](const Node& node) { config.sweep.m_key = m_key_of(node); }},
+      {"sweep.m_key_file", path(config.sweep.m_key_file)},
       {"sweep.counter_interval", duration(config.sweep.counter_interval, 1s)},
       {"drain.observe_only", flag(config.drain.observe_only)},
       {"drain.max_hosts", number(config.drain.max_hosts, 0, kMaxHostlist)},
@@ -347,6 +333,10 @@ Config load_config(const std::string& file) {
     Reader(path, config).read(toml::parse(text), "");
   } catch (const toml::parse_error& error) {
     throw InputError(path, error.source().begin.line, printable(error.description()));
+  }
+  if (config.collector.topology.empty() && !config.collector.routes.empty()) {
+    throw InputError(path, 0,
+                     "collector.routes needs collector.topology; a sweep reads the routes itself");
   }
   for (HostPort& collector : config.collectors) {
     collector.port = collector.port == 0 ? config.collector.cluster_port : collector.port;

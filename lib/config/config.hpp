@@ -63,7 +63,7 @@ struct Config {
     bool enabled = true;
     std::string device;  // empty: the first active InfiniBand port
     std::uint8_t port = 0;
-    std::uint64_t m_key = 0;
+    std::string m_key_file;  // apart, since every user reads the configuration
     Duration counter_interval = 30s;
   } sweep;
 

@@ -34,7 +34,7 @@ class Explorer {
     if (!origin) {
       throw Error(
           "the local adapter does not answer subnet management packets; if the fabric has an "
-          "M_Key, set sweep.m_key");
+          "M_Key, set sweep.m_key_file");
     }
     found_.origin = *origin;
     while (!new_ports_.empty()) {

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "lib/base/error.hpp"
+#include "lib/mad/m_key.hpp"
 
 namespace ibmedic::mad {
 namespace {
@@ -207,7 +208,7 @@ std::unique_ptr<Wire> open_umad(const LocalPort& wanted) {
   umad_init();
   Candidate local = choose_port(wanted);
   require_umad_module();
-  return std::make_unique<UmadWire>(std::move(local), wanted.m_key);
+  return std::make_unique<UmadWire>(std::move(local), read_m_key(wanted.m_key_file));
 }
 
 }  // namespace ibmedic::mad

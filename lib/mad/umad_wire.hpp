@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -11,7 +10,7 @@ namespace ibmedic::mad {
 struct LocalPort {
   std::string device;  // empty: any
   int port = 0;        // 0: any
-  std::uint64_t m_key = 0;
+  std::string m_key_file;  // empty: no key
 };
 
 // Opens the InfiniBand port that fits, an active one for choice. Throws Error, with the cause and

@@ -55,8 +55,9 @@ def test_with_no_collector_a_hosts_own_fault_drains_it_unless_only_observing(sit
 def test_nagios_gets_its_own_statuses(site):
     line = "IBMEDIC CRITICAL - no_rdma_device: a has no RDMA device. | critical=1 warning=0\n"
     assert check_as(site, "a", "--format", "nagios") == (2, line)
-    done = run("check", "--format", "nagios", "--config", site.folder / "absent")
-    assert done.returncode == 3 and done.stdout.startswith("IBMEDIC UNKNOWN - ")
+    for wrong in (["--config", site.folder / "absent"], ["--bogus"], ["--ranks", "0"]):
+        done = run("check", "--format", "nagios", *wrong)
+        assert done.returncode == 3 and done.stdout.startswith("IBMEDIC UNKNOWN - ")
 
 
 def test_a_silenced_finding_stays_visible_and_neither_alerts_nor_drains(site):
@@ -67,6 +68,7 @@ def test_a_silenced_finding_stays_visible_and_neither_alerts_nor_drains(site):
         assert site.run("silence", "node01", "--for", "1h").returncode == 2
         done = site.run("silence", "node[01-02]", "--for", "1h", "--reason", reason)
         assert done.returncode == 0 and "\x1b" not in done.stdout
+        assert "does not know node02" in done.stdout
         eventually(lambda: not site.report()["bad_hosts"])
         report = checked("/v1/report", *get(site.http, "/v1/report"))
         (finding,) = report["findings"]
@@ -85,9 +87,11 @@ def test_a_silenced_finding_stays_visible_and_neither_alerts_nor_drains(site):
 
 def test_a_reload_takes_a_good_configuration_and_survives_a_bad_one(site):
     with site.daemon("collector") as collector:
-        site.configure(more='hosts = "n[1-"\n')
-        collector.send_signal(signal.SIGHUP)
-        eventually(lambda: "not reloaded" in site.log("collector"))
+        wrong = ['hosts = "n[1-"', 'routes = "routes.txt"', 'node_name_map = "absent"']
+        for count, line in enumerate(wrong, 1):
+            site.configure(more=line)
+            collector.send_signal(signal.SIGHUP)
+            eventually(lambda: site.log("collector").count("not reloaded") == count)
         site.configure(more='hosts = "n[1-7]"\n')
         collector.send_signal(signal.SIGHUP)
         eventually(lambda: "ibmedic_hosts 7\n" in get(site.http, "/metrics")[1])

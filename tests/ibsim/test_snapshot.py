@@ -106,7 +106,8 @@ def test_it_needs_no_subnet_manager(sim):
 
 def test_it_only_reads_and_presents_the_m_key(sim):
     sim.route()
-    (sim.folder / "config.toml").write_text('[sweep]\nm_key = "0x8877665544332211"\n')
+    (sim.folder / "m_key").write_bytes(b"\xef\xbb\xbf0x8877665544332211\r\n")
+    (sim.folder / "config.toml").write_text('[sweep]\nm_key_file = "m_key"\n')
     sim.console("Verbose 3")
     snapshot(sim, "saved", "--config", "config.toml")
     packets = dumped_packets((sim.folder / "ibsim.log").read_text())
@@ -125,7 +126,11 @@ def test_what_stops_it_is_named_and_leaves_no_folder(sim, tree):
     assert "never overwrites" in refusal(".")
     (sim.folder / "config.toml").write_text('[sweep]\ndevice = "mlx5_9"\n')
     assert "no InfiniBand port on mlx5_9" in refusal("new", "--config", "config.toml")
+    (sim.folder / "m_key").write_text("8877665544332211\n")
+    (sim.folder / "config.toml").write_text('[sweep]\nm_key_file = "m_key"\n')
+    message = refusal("new", "--config", "config.toml")
+    assert "must hold the M_Key alone" in message and "8877" not in message
     sim.drop(tree["leaf1"].id, None, 100)
-    assert "set sweep.m_key" in refusal("new")
+    assert "set sweep.m_key_file" in refusal("new")
     sim.unlink(tree["node01"].id)
     assert "the local port is down" in refusal("new")

@@ -199,7 +199,7 @@ std::vector<Finding> sweep_gaps(const Fabric& fabric, const PortKeys& explained)
            .summary = fmt::format("Nothing answered management packets behind {}, so that part of "
                                   "the fabric was not checked.",
                                   ports.size() == 1 ? ports[0] : count_of(ports.size(), "port")),
-           .action = "Look at the nodes there; if the fabric has an M_Key, set sweep.m_key.",
+           .action = "Look at the nodes there; if the fabric has an M_Key, set sweep.m_key_file.",
            .evidence = ports.size() == 1 ? std::vector<std::string>{} : abridged(ports)}};
 }
 

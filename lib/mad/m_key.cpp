@@ -1,0 +1,26 @@
+#include "lib/mad/m_key.hpp"
+
+#include <charconv>
+
+#include "lib/base/error.hpp"
+#include "lib/base/text.hpp"
+
+namespace ibmedic::mad {
+
+std::uint64_t read_m_key(const std::string& file) {
+  if (file.empty()) {
+    return 0;
+  }
+  const std::string content = read_small_file(file, 4096);
+  const std::string_view text = trim(content);
+  const bool hex = text.starts_with("0x") || text.starts_with("0X");
+  const char* const end = std::to_address(text.end());
+  std::uint64_t key = 0;
+  const auto read = std::from_chars(std::to_address(text.begin() + (hex ? 2 : 0)), end, key, 16);
+  if (!hex || read.ec != std::errc() || read.ptr != end) {
+    throw InputError(file, 0, "must hold the M_Key alone, as in 0x8000000000000001");
+  }
+  return key;
+}
+
+}  // namespace ibmedic::mad
