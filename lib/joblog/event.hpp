@@ -14,6 +14,7 @@ enum class Kind : std::uint8_t {
   // Facts, and no fault.
   kStartUp,    // ties a rank or an address to its host
   kRdmaInUse,  // detail: the Ethernet ports, where the host uses both link layers
+  kPortActive,  // in a listing of ports
   kMtu,        // number: bytes
   kHostCount,  // number: the hosts of a communicator
   kRdmaTurnedOff,
@@ -27,7 +28,7 @@ enum class Kind : std::uint8_t {
   kPortDown,
   kLinkDown,  // the kernel's word, which it also gives for ports that nobody uses
   kPortUp,
-  kPortInit,
+  kPortInit,  // detail: set where a listing of ports shows it
   kNoActivePort,
   kAdapterFailed,  // detail: how
   kAdapterRecovered,
@@ -105,6 +106,7 @@ struct Event {
   Place last;
   std::string quote;           // the first line
   std::optional<double> time;  // of the first line, in seconds since 1970
+  std::optional<double> last_time;
 };
 
 // False also where the two are in different files and either has no time.

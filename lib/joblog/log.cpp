@@ -51,7 +51,7 @@ std::optional<std::size_t> Log::add(Event event) {
   }
   std::string key = key_of(event);
   if (const auto known = index_.find(key); known != index_.end()) {
-    repeat(known->second, event.first);
+    repeat(known->second, event.first, event.time);
     return known->second;
   }
   const bool has_status =
@@ -59,19 +59,22 @@ std::optional<std::size_t> Log::add(Event event) {
   auto& alike = by_kind_[{event.kind, has_status ? event.number : 0}];
   if (events_.size() >= kMaxEvents && alike.size() >= kCommon) {
     overflowed_ = true;
-    repeat(alike.back(), event.first);
+    repeat(alike.back(), event.first, event.time);
     return alike.back();
   }
   event.last = event.first;
+  event.last_time = event.time;
   alike.push_back(events_.size());
   index_.emplace(std::move(key), events_.size());
   events_.push_back(std::move(event));
   return alike.back();
 }
 
-void Log::repeat(std::size_t index, Place place) {
-  ++events_[index].count;
-  events_[index].last = std::max(events_[index].last, place);
+void Log::repeat(std::size_t index, Place place, std::optional<double> time) {
+  Event& event = events_[index];
+  ++event.count;
+  event.last = std::max(event.last, place);
+  event.last_time = time && event.last_time ? std::max(time, event.last_time) : std::nullopt;
 }
 
 void Log::saw_time(double time) {

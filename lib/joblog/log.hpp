@@ -29,7 +29,7 @@ class Log {
   // Tallies the event, and learns from it whose rank or address its local end has. Returns the
   // index for repeat(), unless there is nothing to count.
   std::optional<std::size_t> add(Event event);
-  void repeat(std::size_t index, Place place);
+  void repeat(std::size_t index, Place place, std::optional<double> time = std::nullopt);
   void saw_time(double time);
 
   // Keeps an event that a later line of this file may complete. It is added when its key is

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "lib/joblog/reasoning/inquiry.hpp"
@@ -97,6 +98,18 @@ class Failures {
       peers_.insert(event->peer.host);
     }
     hung_ = !inquiry.all(of_kind({Kind::kCollectiveTimeout, Kind::kRemoteError})).empty();
+    for (const Event* event : inquiry.all([](const Event& one) {
+           return is_failed_transfer(one) || one.kind == Kind::kCollectiveTimeout ||
+                  one.kind == Kind::kRemoteError;
+         })) {
+      began_ = std::min(began_, event->time.value_or(0));
+    }
+  }
+
+  // A kernel's log goes back months. A day allows for logs in different time zones.
+  bool came_long_after(const Event& fault) const {
+    constexpr double kDay = 24 * 3600;
+    return fault.last_time && *fault.last_time + kDay < began_;
   }
 
   bool sent_to(const std::string& host) const { return !host.empty() && peers_.contains(host); }
@@ -109,6 +122,7 @@ class Failures {
   Names senders_;
   Names peers_;
   bool hung_ = false;
+  double began_ = std::numeric_limits<double>::max();
 };
 
 void judge_adapters(Inquiry& inquiry, const Failures& failures) {
@@ -124,7 +138,9 @@ void judge_adapters(Inquiry& inquiry, const Failures& failures) {
     const Event& first = *events.front();
     const bool recovered =
         std::ranges::all_of(events, [&](const Event* event) { return recoveries.follows(*event); });
-    const bool harmless = recovered && !failures.may_involve(first.local.host);
+    const bool old = std::ranges::all_of(
+        events, [&](const Event* event) { return failures.came_long_after(*event); });
+    const bool harmless = recovered && (old || !failures.may_involve(first.local.host));
     return Finding{
         .code = "adapter_failed",
         .severity = harmless ? Severity::kWarning : Severity::kCritical,
@@ -151,6 +167,9 @@ void judge_ports(Inquiry& inquiry, const Failures& failures) {
   }));
   const auto did_harm = [&](const Event& event) {
     const std::string& host = event.local.host;
+    if (ups.follows(event) && failures.came_long_after(event)) {
+      return false;
+    }
     if (event.kind == Kind::kPortDown) {
       return !ups.follows(event) || failures.may_involve(host);
     }
@@ -230,6 +249,29 @@ void judge_lost_hosts(Inquiry& inquiry) {
                     "Check the power and the management network that these hosts share.");
 }
 
+void judge_unmanaged_ports(Inquiry& inquiry) {
+  const Events waiting = inquiry.open(of_kind({Kind::kPortInit}));
+  if (waiting.empty()) {
+    return;
+  }
+  // A listing also shows the ports that nobody uses.
+  const bool spare =
+      std::ranges::none_of(waiting, [](const Event* event) { return event->detail.empty(); }) &&
+      !inquiry.all([](const Event& event) {
+        return event.kind == Kind::kPortActive || is_failed_transfer(event);
+      }).empty();
+  inquiry.conclude(
+      waiting,
+      {.code = "no_subnet_manager",
+       .severity = spare ? Severity::kWarning : Severity::kCritical,
+       .subject = {.kind = Subject::Kind::kFabric},
+       .summary = fmt::format("A port{} has its link, but no subnet manager has made it active{}.",
+                              on_whom(waiting), spare ? "; other ports are" : ""),
+       .action = "Start the subnet manager, or find why it does not reach this port (`sminfo`). "
+                 "The cable works."},
+      spare ? Reach::kNothing : Reach::kJob);
+}
+
 }  // namespace
 
 void judge_hardware(Inquiry& inquiry) {
@@ -245,19 +287,7 @@ void judge_hardware(Inquiry& inquiry) {
   judge_ports(inquiry, failures);
   judge_cables(inquiry);
   judge_lost_hosts(inquiry);
-
-  if (const Events waiting = inquiry.open(of_kind({Kind::kPortInit})); !waiting.empty()) {
-    inquiry.conclude(
-        waiting,
-        {.code = "no_subnet_manager",
-         .severity = Severity::kCritical,
-         .subject = {.kind = Subject::Kind::kFabric},
-         .summary = fmt::format("A port{} has its link, but no subnet manager has made it active.",
-                                on_whom(waiting)),
-         .action = "Start the subnet manager, or find why it does not reach this port (`sminfo`). "
-                   "The cable works."},
-        Reach::kJob);
-  }
+  judge_unmanaged_ports(inquiry);
 
   for (Verdict* cause : inquiry.causes()) {
     const Filter follows = of_kind({Kind::kCallFailed, Kind::kQueueError, Kind::kCompletion});

@@ -94,6 +94,10 @@ Subject job_subject();
 // own settings or code may be the cause.
 Finding at_printers(const Events& events, Finding finding);
 
+inline constexpr const char* kGidFix =
+    "Find each host's RoCE v2 index with `show_gids`, and set NCCL_IB_GID_INDEX or "
+    "UCX_IB_GID_INDEX to it, or unset them where hosts differ.";
+
 // The command that tests the way from one host to another; either may be unknown.
 std::string probe_command(const std::string& from, const std::string& to);
 std::string probe_command(const std::string& from, const Endpoint& to);

@@ -164,8 +164,7 @@ void judge_addressing(Inquiry& inquiry) {
   if (!bad_gid.empty()) {
     stop(inquiry, bad_gid, "gid_mismatch",
          failure_of(bad_gid) + ": the chosen GID index has no usable address there.",
-         "Find each host's RoCE v2 index with `show_gids`, and set NCCL_IB_GID_INDEX or "
-         "UCX_IB_GID_INDEX to it, or unset them where hosts differ.");
+         kGidFix);
   }
 
   if (const Events invalid = inquiry.open([](const Event& event) {

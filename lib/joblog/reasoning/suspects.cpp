@@ -13,7 +13,19 @@ std::string witness(const Endpoint& end) {
   return end.name() == end.rank ? kUnknownHost : end.name();
 }
 
+bool names_only_a_port(const Endpoint& end) {
+  return end.host.empty() && end.address.empty() && (end.lid != 0 || !end.gid.empty());
+}
+
 std::map<std::string, Suspect> tally(const Events& events) {
+  // Where several adapters of a host fail at once, the ports that they sent to may be the rails of
+  // one dead peer.
+  std::map<std::string, Names> adapters;
+  for (const Event* event : events) {
+    if (!event->local.device.empty()) {
+      adapters[event->local.name()].insert(event->local.device);
+    }
+  }
   std::map<std::string, Suspect> ends;
   for (const Event* event : events) {
     const std::string sender = event->local.name();
@@ -24,7 +36,8 @@ std::map<std::string, Suspect> tally(const Events& events) {
     ends[peer].senders.insert(witness(event->local));
     // An RNR error proves that the sender's adapter works.
     if (!sender.empty() && event->number != kRnrRetryExceeded) {
-      ends[sender].peers.insert(witness(event->peer));
+      const bool rail = names_only_a_port(event->peer) && adapters[sender].size() > 1;
+      ends[sender].peers.insert(rail ? kUnknownHost : witness(event->peer));
     }
   }
   return ends;

@@ -16,9 +16,6 @@ namespace {
 using Reach = Verdict::Reach;
 
 constexpr std::size_t kFewPairs = 3;
-constexpr const char* kGidFix =
-    "Find each host's RoCE v2 index with `show_gids`, and set NCCL_IB_GID_INDEX or "
-    "UCX_IB_GID_INDEX to it, or unset them where hosts differ.";
 
 bool is_rnr(const Event& event) { return event.number == kRnrRetryExceeded; }
 

@@ -42,6 +42,40 @@ std::string kernel(const std::string& text) {
   return "Mar  4 10:11:12 n7 kernel: mlx5_core 0000:3b:00.0: " + text + "\n";
 }
 
+TEST(Blame, TheRailsOfOneDeadPeerDoNotConvictTheSurvivor) {
+  std::string one_adapter;
+  std::string each_rail;
+  for (const std::string rail : {"0", "1", "2", "3"}) {
+    const std::string peer = ucx_peer("n1", "dlid=2" + rail + " sl=0");
+    one_adapter += ucx_retry("n1") + peer;
+    each_rail += ucx("n1", "Transport retry count exceeded on mlx5_" + rail + ":1/IB (synd 0x15)") + peer;
+  }
+  EXPECT_THAT(report_of({one_adapter}).bad_hosts(), ElementsAre("n1"));
+  EXPECT_THAT(report_of({each_rail}).bad_hosts(), ElementsAre());
+  EXPECT_TRUE(report_of({each_rail}).is_critical());
+}
+
+TEST(Blame, AFlapOfLongAgoExplainsNoFailure) {
+  const auto flap = [](const std::string& day) {
+    const std::string head = " n5 kernel: mlx5_core 0000:3b:00.1 ens1f1: Link ";
+    return day + "T08:00:00Z" + head + "up\n" + day + "T09:00:00Z" + head + "down\n" + day +
+           "T09:00:05Z" + head + "up\n";
+  };
+  const std::string job =
+      "2026-12-30 10:00:00 [Rank 3] Watchdog caught collective operation timeout: WorkNCCL\n";
+  const std::string old = flap("2026-11-03") + flap("2026-11-20");
+  EXPECT_THAT(report_of({job, old}).bad_hosts(), ElementsAre());
+  EXPECT_THAT(report_of({job, old + flap("2026-12-30")}).bad_hosts(), ElementsAre("n5"));
+}
+
+TEST(Blame, ASparePortInAListingHidesNoCulprit) {
+  const std::string spare = "\t\tState: Initializing\n\t\tPhysical state: LinkUp\n";
+  EXPECT_EQ(verdict_of({spare}), "critical no_subnet_manager: the fabric");
+  EXPECT_EQ(verdict_of({"\t\tState: Active\n\t\tPhysical state: LinkUp\n" + spare}),
+            "warning no_subnet_manager: the fabric");
+  EXPECT_THAT(nccl_verdict(spare + three_to(7)), HasSubstr("BAD n7"));
+}
+
 TEST(Blame, ManySendersConvictTheirPeer) {
   EXPECT_EQ(nccl_verdict(three_to(7)), "critical retry_exceeded: n7; BAD n7");
   EXPECT_EQ(nccl_verdict(three_to(7, 13)), "critical receiver_not_ready: n7; BAD n7");
