@@ -67,7 +67,7 @@ bool Burst::all_answered() const {
   return std::ranges::all_of(pings_, [](const auto& ping) { return ping->rtt_us.has_value(); });
 }
 
-bool Burst::answered_by(Epoch peer) const {
+bool Burst::all_answered_by(Epoch peer) const {
   return std::ranges::none_of(pings_,
                               [peer](const auto& p) { return p->peer == peer && !p->rtt_us; });
 }

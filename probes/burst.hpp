@@ -18,15 +18,14 @@ class Burst {
   // Ends once all are answered, and at the latest when the last is lost.
   Task<> wait(std::shared_ptr<PingPong> sender, Instant latest) const;
 
-  bool all_answered() const;
-
   // Leaves out the pings that may yet be answered.
   TallyBatch tally(Epoch port) const;
 
   // Whether the peer has answered every ping so far.
-  bool answered_by(Epoch peer) const;
+  bool all_answered_by(Epoch peer) const;
 
  private:
+  bool all_answered() const;
   bool needs_more() const;
 
   std::vector<std::shared_ptr<const Ping>> pings_;

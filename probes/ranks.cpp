@@ -18,6 +18,7 @@
 #include "lib/host/limits.hpp"
 #include "lib/rdma/memory.hpp"
 #include "lib/rdma/queue_pair.hpp"
+#include "lib/diagnosis/host_findings.hpp"
 
 namespace ibmedic::probes {
 namespace {
@@ -167,9 +168,7 @@ LocalResult probe_ranks(const std::string& host, std::span<const PortInfo> ports
       continue;
     }
     Finding finding = finding_of(host, ports[answer.port], answer.failure());
-    if (std::ranges::none_of(result.findings, [&](const Finding& other) {
-          return other.code == finding.code && other.subject == finding.subject;
-        })) {
+    if (!has_alike(result.findings, finding)) {
       finding.evidence = {fmt::format("Only {}.", result.line.detail)};
       result.findings.push_back(std::move(finding));
     }

@@ -235,9 +235,7 @@ void Agent::record(const Outcome& outcome) {
 Report Agent::health() const {
   Report report{.findings = logged_, .silences = silences()};
   for (const Finding& finding : known_findings()) {
-    if (std::ranges::none_of(logged_, [&](const Finding& own) {
-          return own.code == finding.code && own.subject == finding.subject;
-        })) {
+    if (!has_alike(logged_, finding)) {
       report.findings.push_back(finding);
     }
   }

@@ -192,7 +192,7 @@ Task<Testimony> testify(Agent& agent, protocol::WitnessRequest request) {
   co_await burst.wait(pings, Clock::now() + 700ms);
   Testimony testimony{.same_port = !agent.leaving() && !pings->port()->closed};
   for (const Tally& tally : burst.tally(request.port).tallies) {
-    testimony.clean_peers += burst.answered_by(tally.peer);
+    testimony.clean_peers += burst.all_answered_by(tally.peer);
   }
   co_return testimony;
 }

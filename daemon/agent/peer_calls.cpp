@@ -45,16 +45,16 @@ Task<probes::Agreement> propose(net::Cluster cluster, Peer peer, probes::Offer o
   }
 }
 
-Task<Presence> Presence::open(net::Cluster cluster, Peer peer, Duration length) {
+Task<Lifeline> Lifeline::open(net::Cluster cluster, Peer peer, Duration length) {
   const probes::Agreement agreement =
       co_await propose(cluster, peer,
                        {.purpose = probes::Purpose::kPresence,
                         .to = peer.epoch,
                         .seconds = static_cast<std::uint32_t>(length / 1s)});
-  co_return Presence(peer.host, std::static_pointer_cast<net::Channel>(agreement.session));
+  co_return Lifeline(peer.host, std::static_pointer_cast<net::Channel>(agreement.session));
 }
 
-Task<> Presence::confirm() const {
+Task<> Lifeline::confirm() const {
   try {
     co_await protocol::exchange(channel_, protocol::DescribeRequest{}, kPatience);
   } catch (const Error& error) {

@@ -14,15 +14,15 @@ Task<probes::Agreement> propose(net::Cluster cluster, Peer peer, probes::Offer o
 
 // A connection that stays open while a peer is probed. An agent that has gone takes its QPs along,
 // which from the fabric looks just like a dead link.
-class Presence {
+class Lifeline {
  public:
-  static Task<Presence> open(net::Cluster cluster, Peer peer, Duration length);
+  static Task<Lifeline> open(net::Cluster cluster, Peer peer, Duration length);
 
   // Returns only if the same process still answers, and is not stopping.
   Task<> confirm() const;
 
  private:
-  Presence(std::string host, net::ChannelPtr channel)
+  Lifeline(std::string host, net::ChannelPtr channel)
       : host_(std::move(host)), channel_(std::move(channel)) {}
 
   std::string host_;

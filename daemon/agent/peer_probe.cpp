@@ -29,13 +29,13 @@ constexpr Duration kLongestVisit = 15min;  // but for its soak
 // The probes from one port to one peer.
 class Visit {
  public:
-  Visit(Agent& agent, Pings pings, const Peer& peer, Presence presence, net::ChannelPtr caller,
+  Visit(Agent& agent, Pings pings, const Peer& peer, Lifeline lifeline, net::ChannelPtr caller,
         Report& report)
       : agent_(agent),
         pings_(std::move(pings)),
         target_(agent.target(pings_->port(), peer)),
         end_(end_of(agent.config().agent.name, pings_->port()->info)),
-        presence_(std::move(presence)),
+        lifeline_(std::move(lifeline)),
         caller_(std::move(caller)),
         report_(report) {}
 
@@ -43,7 +43,7 @@ class Visit {
     const Duration limit = rdma::RcTimers().longest_wait();
     co_await announce("ping-pong");
     const Tally tally = co_await ping();
-    co_await presence_.confirm();
+    co_await lifeline_.confirm();
     if (tally.lost == tally.sent && target_.peer.trial) {
       report_.probes.back().result = to_string(Result::kSkipped);
       report_.probes.back().detail += "; these ports are not known to share a fabric";
@@ -121,7 +121,7 @@ class Visit {
 
   Task<> add(Outcome outcome) {
     if (outcome.result != Result::kOk) {
-      co_await presence_.confirm();
+      co_await lifeline_.confirm();
     }
     agent_.record(outcome);
     report_.probes.push_back(line_of(end_, target_.peer, outcome));
@@ -149,7 +149,7 @@ class Visit {
   Pings pings_;
   probes::Target target_;
   LinkEnd end_;
-  Presence presence_;
+  Lifeline lifeline_;
   net::ChannelPtr caller_;
   Report& report_;
   std::optional<std::size_t> loss_;  // its finding, which explains the failures that follow
@@ -174,9 +174,9 @@ Task<Report> probe_peer(Agent& agent, protocol::ProbeRequest request, net::Chann
   }
   for (const Pings& pings : agent.inventory().live_ports()) {
     if (const auto peer = match_port(agent, pings->port()->info, remote)) {
-      Presence presence = co_await Presence::open(agent.cluster(), *peer,
+      Lifeline lifeline = co_await Lifeline::open(agent.cluster(), *peer,
                                                   request.soak_seconds * 1s + kLongestVisit);
-      Visit visit(agent, pings, *peer, std::move(presence), caller, report);
+      Visit visit(agent, pings, *peer, std::move(lifeline), caller, report);
       co_await visit.run(request, privileged);
     } else {
       report.notes.push_back(fmt::format("Not tested: {}, as {} has no working port on its fabric.",

@@ -42,7 +42,7 @@ Task<> PortChecker::run() {
   std::vector<PeerCheck*> answering;
   const bool all_silent = burst_.tally(pings_->port()->epoch).tallies.empty();
   for (PeerCheck& peer : check_.peers) {
-    if (burst_.answered_by(peer.peer.epoch)) {
+    if (burst_.all_answered_by(peer.peer.epoch)) {
       answering.push_back(&peer);
     } else if (!peer.peer.trial) {
       tasks.push_back(question(peer));

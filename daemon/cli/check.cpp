@@ -11,6 +11,7 @@
 #include "daemon/cli/sysfs_check.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/report/json.hpp"
+#include "lib/diagnosis/host_findings.hpp"
 
 namespace ibmedic::cli {
 namespace {
@@ -65,9 +66,7 @@ Report combine(const std::string& host, Report local, Report remote) {
   });
   for (Report* part : {&remote, &local}) {
     for (Finding& finding : part->findings) {
-      if (std::ranges::none_of(report.findings, [&](const Finding& other) {
-            return other.code == finding.code && other.subject == finding.subject;
-          })) {
+      if (!has_alike(report.findings, finding)) {
         report.findings.push_back(std::move(finding));
       }
     }

@@ -9,6 +9,7 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/report/json.hpp"
+#include "lib/base/json_output.hpp"
 
 namespace ibmedic::cli {
 namespace {
@@ -17,7 +18,7 @@ using Json = nlohmann::ordered_json;
 
 int show(const Context& context, const Json& json, const std::vector<std::string>& lines) {
   if (context.json) {
-    print(json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+    print(json_text(json, 2) + '\n');
     return kExitOk;
   }
   for (const std::string& line : lines) {

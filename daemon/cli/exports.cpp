@@ -101,6 +101,17 @@ std::string row_of(const Cable& cable) {
   return fmt::format("{}\r\n", fmt::join(cells, ","));
 }
 
+// A row for each cable that a finding blames, or names as an alternative.
+std::string render_cables_csv(const Report& report) {
+  std::string csv =
+      "severity,blame,a_name,a_device,a_port,a_guid,b_name,b_device,b_port,b_guid,codes,since,"
+      "summary,action\r\n";
+  for (const Cable& cable : cables_in(report)) {
+    csv += row_of(cable);
+  }
+  return csv;
+}
+
 }  // namespace
 
 void write_page(const std::string& file, const std::string& documents) {
@@ -110,16 +121,6 @@ void write_page(const std::string& file, const std::string& documents) {
   if (!stream) {
     throw InputError(file, 0, "cannot be written: " + std::generic_category().message(errno));
   }
-}
-
-std::string render_cables_csv(const Report& report) {
-  std::string csv =
-      "severity,blame,a_name,a_device,a_port,a_guid,b_name,b_device,b_port,b_guid,codes,since,"
-      "summary,action\r\n";
-  for (const Cable& cable : cables_in(report)) {
-    csv += row_of(cable);
-  }
-  return csv;
 }
 
 int print_report_as(const std::string& format, const Context& context, Report report) {

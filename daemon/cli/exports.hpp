@@ -11,9 +11,6 @@ namespace ibmedic::cli {
 // `documents` is a web::bundle().
 void write_page(const std::string& file, const std::string& documents);
 
-// A row for each cable that a finding blames, or names as an alternative.
-std::string render_cables_csv(const Report& report);
-
 // As print_report, unless `format` is "csv".
 int print_report_as(const std::string& format, const Context& context, Report report);
 

@@ -81,9 +81,7 @@ class Examination {
   // The first word on a subject stands: a call that failed says more than a limit that looks low.
   void add_new(std::vector<Finding> findings) {
     for (Finding& finding : findings) {
-      if (std::ranges::none_of(host_.findings, [&](const Finding& other) {
-            return other.code == finding.code && other.subject == finding.subject;
-          })) {
+      if (!has_alike(host_.findings, finding)) {
         host_.findings.push_back(std::move(finding));
       }
     }

@@ -14,6 +14,7 @@
 #include "lib/diagnosis/localise/results_file.hpp"
 #include "lib/fabric/subjects.hpp"
 #include "lib/report/json.hpp"
+#include "lib/base/json_output.hpp"
 
 namespace ibmedic::cli {
 namespace {
@@ -42,8 +43,7 @@ std::string render_plan_json(const fabric::Topology& topology, paths::Endpoints 
                              const plan::Plan& plan) {
   std::vector<std::string> labels;
   for (const paths::Endpoint& endpoint : endpoints) {
-    labels.push_back(nlohmann::json(localise::port_label(endpoint))
-                         .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+    labels.push_back(json_text(nlohmann::json(localise::port_label(endpoint))));
   }
   // An entry on each line, as there may be a million.
   std::string text = "{\n  \"pairs\": [";

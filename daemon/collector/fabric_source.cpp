@@ -204,7 +204,6 @@ class FabricSource::Worker {
       sweep_note_.clear();
       take(std::move(*swept));
       measure_growth();
-      draft_.swept_at = start;
       if (watch_.undecided() || (generation != 0 && generation != draft_.generation)) {
         next_sweep_ = std::min(next_sweep_, std::max(end + kSecondLook, rested_at_));
       }

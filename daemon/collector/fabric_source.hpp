@@ -29,7 +29,6 @@ struct FabricView {
   // When a sweep first saw the present routes, unless they are the first. Probes from before then
   // may have gone another way.
   std::optional<Instant> routes_changed_at;
-  std::optional<Instant> swept_at;  // the start of the last sweep that succeeded
   std::string note;                 // for the report: why nothing is known, or it may be stale
 
   // The links seen so far, to store and to give to the next FabricSource. It is another object only

@@ -6,6 +6,7 @@
 #include "lib/diagnosis/paths/coverage.hpp"
 #include "lib/diagnosis/paths/part.hpp"
 #include "lib/host/interfaces.hpp"
+#include "lib/base/json_output.hpp"
 
 namespace ibmedic::collector {
 namespace {
@@ -83,7 +84,7 @@ protocol::Directory list_addresses(const cluster::Evidence& evidence,
       rows.push_back({node.host, node.device, place.port, port.lid, "", "", port.guid});
     }
   }
-  return {rows.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)};
+  return {json_text(rows)};
 }
 
 protocol::Recollection recall(const protocol::RecallRequest& request, const cluster::Roster& roster,

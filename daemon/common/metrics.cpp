@@ -8,14 +8,14 @@
 
 #include "lib/base/text.hpp"
 #include "version.hpp"
+#include "lib/base/json_output.hpp"
 
 namespace ibmedic {
 namespace {
 
 // With no control character left, JSON's escapes are Prometheus's, and it mends bad UTF-8 too.
 std::string label_value(std::string_view value) {
-  return nlohmann::json(printable(value))
-      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_text(nlohmann::json(printable(value)));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "lib/base/hostlist.hpp"
 #include "version.hpp"
+#include "lib/base/json_output.hpp"
 
 namespace ibmedic::web {
 namespace {
@@ -15,17 +16,6 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kMostHostRows = 48;
 constexpr std::size_t kMostLeafRows = 512;
-
-std::string line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-template <typename Value>
-void put_known(Json& json, const char* key, const Value& value) {
-  if (value != Value{}) {
-    json[key] = value;
-  }
-}
 
 void put_address(Json& json, fabric::Guid guid, fabric::Lid lid) {
   if (guid != 0) {
@@ -150,11 +140,11 @@ Rows choose_rows(const fabric::Topology& topology, paths::Endpoints endpoints,
 
 }  // namespace
 
-std::string compact(const Json& json) { return line(json) + '\n'; }
+std::string compact(const Json& json) { return json_text(json) + '\n'; }
 
 void LongArray::add(const Json& element) {
   text_ += text_.size() == 1 ? "" : ",";
-  text_ += line(element);
+  text_ += json_text(element);
 }
 
 std::string status_document(Duration report_age, const std::string& topology_version) {
@@ -178,7 +168,7 @@ std::string topology_document(const fabric::Topology& topology, const HostViews&
   for (const auto& [name, host] : hosts) {
     agents.add(describe_agent(name, *host.status));
   }
-  return bundle({{"version", line(version)},
+  return bundle({{"version", json_text(Json(version))},
                  {"nodes", nodes.finish()},
                  {"links", links.finish()},
                  {"agents", agents.finish()}}) +
@@ -241,13 +231,13 @@ std::string counters_document(const fabric::Topology& topology, const fabric::Co
       ports.add(port);
     }
   }
-  return bundle({{"seconds", line(errors.seconds)}, {"ports", ports.finish()}}) + '\n';
+  return bundle({{"seconds", json_text(Json(errors.seconds))}, {"ports", ports.finish()}}) + '\n';
 }
 
 std::string bundle(const Documents& documents) {
   std::string json = "{";
   for (const auto& [path, document] : documents) {
-    json += (json.size() == 1 ? "" : ",") + line(path) + ':';
+    json += (json.size() == 1 ? "" : ",") + json_text(Json(path)) + ':';
     json += document;
   }
   return std::move(json += '}');

@@ -25,24 +25,11 @@ struct Routes {
   bool operator==(const Routes&) const = default;
 };
 
-// A cable crossed from ends[direction] to the other end.
-struct Hop {
-  LinkId link = kNoLink;
-  std::uint8_t direction = 0;
-
-  bool operator==(const Hop&) const = default;
-};
-
 enum class TraceEnd : std::uint8_t {
   kArrived,
   kUnknown,  // a switch with no known table, a gap in the sweep, or a destination with no LID
   kDeadEnd,  // no entry, a port with no cable, or the wrong adapter
   kLoop,
 };
-
-// Follows the tables from one adapter port to the base LID of another. `hops` is cleared, then gets
-// the cables crossed, both hosts' own included.
-TraceEnd trace(const Topology& topology, const Routes& routes, PortRef from, PortRef to,
-               std::vector<Hop>& hops);
 
 }  // namespace ibmedic::fabric

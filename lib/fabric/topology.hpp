@@ -79,7 +79,6 @@ struct Link {
   Rate supported;
 
   // The index in `ends` of `end`, which is also the direction of traffic that leaves by it.
-  [[nodiscard]] int side_of(PortRef end) const { return ends[0] == end ? 0 : 1; }
   [[nodiscard]] PortRef other(PortRef end) const { return ends[0] == end ? ends[1] : ends[0]; }
   bool operator==(const Link&) const = default;
 };

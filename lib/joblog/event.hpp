@@ -106,7 +106,7 @@ struct Event {
   Place last;
   std::string quote;           // the first line
   std::optional<double> time;  // of the first line, in seconds since 1970
-  std::optional<double> last_time;
+  std::optional<double> last_time;  // none unless it is known of each line
 };
 
 // False also where the two are in different files and either has no time.

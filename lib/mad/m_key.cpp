@@ -13,6 +13,7 @@ std::uint64_t read_m_key(const std::string& file) {
   }
   const std::string content = read_small_file(file, 4096);
   const std::string_view text = trim(content);
+  // Without it, digits could be meant as decimal.
   const bool hex = text.starts_with("0x") || text.starts_with("0X");
   const char* const end = std::to_address(text.end());
   std::uint64_t key = 0;

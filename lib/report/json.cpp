@@ -5,6 +5,7 @@
 #include "lib/base/error.hpp"
 #include "lib/base/json_input.hpp"
 #include "lib/base/text.hpp"
+#include "lib/base/json_output.hpp"
 
 namespace ibmedic {
 
@@ -14,13 +15,6 @@ namespace {
 
 constexpr int kSchema = 1;
 constexpr std::size_t kMostValues = 10'000'000;
-
-template <typename Value>
-void put_known(Json& json, const char* key, const Value& value) {
-  if (value != Value{}) {
-    json[key] = value;
-  }
-}
 
 template <typename Value>
 void take(const Json& json, const char* key, Value& value) {
@@ -52,8 +46,7 @@ std::uint64_t take_guid(const Json& json) {
 }
 
 std::string print(const Json& json) {
-  // Node descriptions are arbitrary bytes.
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json_text(json, 2) + '\n';
 }
 
 }  // namespace
@@ -226,7 +219,7 @@ std::string render_json(const Report& report) {
 }
 
 std::string render_json(const Subject& subject) {
-  return Json(subject).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(Json(subject));
 }
 
 Report parse_report(std::string_view json) {

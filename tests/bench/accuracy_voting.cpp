@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "tests/table_walk.hpp"
+
 namespace ibmedic::bench {
 
 std::vector<Elected> vote(const fabric::Fabric& fabric,

@@ -47,7 +47,7 @@ World::World(const fabric::Fabric& fabric, bool adaptive)
 
 World::Step World::step_from(PortRef exit) const {
   const fabric::LinkId link = topology_.port(exit).link;
-  const auto direction = static_cast<std::uint8_t>(topology_.links[link].side_of(exit));
+  const std::uint8_t direction = fabric::direction_from(topology_.links[link], exit);
   return {.hop = {.link = link, .direction = direction}, .to = topology_.peer(exit).node};
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/fabric/fabric.hpp"
+#include "tests/table_walk.hpp"
 
 // The benchmark's simulated fabric. It moves each probe hop by hop, and shares no code with
 // lib/diagnosis, so that a mistake in the path model costs accuracy instead of cancelling out.

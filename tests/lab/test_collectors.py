@@ -28,7 +28,7 @@ def ask(path):
 
 
 def drain_verdict(guest):
-    return guest.run(f"{PROGRAM} check --drain --timeout 30s").stdout
+    return guest.run("ibmedic check --drain --timeout 30s").stdout
 
 
 def name_a_dead_cable(lab, guest, watch):

@@ -22,7 +22,7 @@ def test_a_minute_with_a_cpu_hog_moves_no_error_counter(lab, hosts, watch):
 
 def test_a_flood_towards_one_host_is_not_critical(lab, hosts, watch):
     target, *senders = hosts
-    watch.warnings_allowed = True
+    watch.excused_warnings = {"*"}
     before = lab.counters(target)["rcvd_pkts"]
     floods = {g: f"timeout 90 ib_write_bw -x 1 -n 5000000 -p {18600 + g.number}" for g in senders}
     jobs = [target.start(flood) for flood in floods.values()]

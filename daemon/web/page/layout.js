@@ -6,7 +6,7 @@
  * @typedef {Box & {parts: Part[]}} Block
  * @typedef {Box & {part: Part, block: Block}} Tile
  * @typedef {{name: string, y: number, height: number, count: number, rows: number}} Band
- * @typedef {{tiles: Map<Part, Tile>, blocks: Block[], bands: Band[], height: number}} Layout
+ * @typedef {{tiles: Map<Part, Tile>, bands: Band[], height: number}} Layout
  */
 
 const MAP_MARGIN = 92;
@@ -113,7 +113,6 @@ function addBand(layout, name, groups, room) {
       part, block, width, height, x: block.x + index % columns * step,
       y: y + Math.floor(index / columns) * (height + gap),
     }));
-    layout.blocks.push(block);
     x += columns * step + 2 * padding;
   }
   layout.bands.push({name, y, height: tall, count, rows});
@@ -145,7 +144,7 @@ function gather(row, goal, width) {
  */
 function layOut(switches, hosts, missing, width) {
   /** @type {Layout} */
-  const layout = {tiles: new Map(), blocks: [], bands: [], height: 30};
+  const layout = {tiles: new Map(), bands: [], height: 30};
   const room = width - MAP_MARGIN - 12;
   const graph = trunkGraph(switches);
   const tiers = tiersOf(graph);

@@ -26,9 +26,7 @@ bool awaits_manager(const PortInfo& port) {
 }
 
 void add_once(Finding finding, std::vector<Finding>& findings) {
-  if (std::ranges::none_of(findings, [&](const Finding& other) {
-        return other.code == finding.code && other.subject == finding.subject;
-      })) {
+  if (!has_alike(findings, finding)) {
     findings.push_back(std::move(finding));
   }
 }

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "lib/host/traits.hpp"
+#include "lib/diagnosis/host_findings.hpp"
 
 namespace ibmedic::cluster {
 namespace {
@@ -27,9 +28,7 @@ bool is_worth_saying(const Scene& scene, const Finding& finding) {
     return finding.subject.own_host().empty();
   }
   return host->second.reporting(scene.now) &&
-         std::ranges::none_of(host->second.status->findings, [&](const Finding& own) {
-           return own.code == finding.code && own.subject == finding.subject;
-         });
+         !has_alike(host->second.status->findings, finding);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "lib/base/error.hpp"
 #include "lib/base/json_input.hpp"
 #include "lib/diagnosis/fabric/link_health.hpp"
+#include "lib/base/json_output.hpp"
 
 namespace ibmedic::fabric {
 namespace {
@@ -106,7 +107,7 @@ std::string save_memory(const Memory& memory) {
   for (const auto& [key, link] : memory) {
     // A node's description need not be UTF-8.
     links += (links.empty() ? "" : ",") +
-             link_json(link).dump(-1, ' ', false, json::error_handler_t::replace);
+             json_text(link_json(link));
   }
   return fmt::format(R"({{"format":{},"links":[{}]}})", kFormat, links);
 }

@@ -17,8 +17,6 @@ struct Endpoint {
   LinkEnd end;
   // Its port in the model's topology, where it has one. Rails may share a topology.conf's port.
   std::optional<fabric::PortRef> place;
-  // Only ports of one group are paired: a subnet and partition, or an IP subnet.
-  std::uint32_t group = 0;
 };
 
 // An index into the endpoints that the call was given.

@@ -40,7 +40,6 @@ Draft::Draft(const paths::PathModel& model, paths::Endpoints endpoints)
     ports_.push_back(
         {.key = mix(mix(mix(host, key_of_text(end.device)), end.port), end.guid),
          .host = host,
-         .group = endpoint.group,
          .leaf = leaf,
          .place = endpoint.place.value_or(fabric::PortRef{}),
          .route = endpoint.place ? model.route_to(*endpoint.place) : paths::PathModel::Route()});
@@ -55,7 +54,7 @@ std::uint8_t Draft::distance(EndpointId a, EndpointId b) const {
 }
 
 bool Draft::can_reach(EndpointId a, EndpointId b) const {
-  if (a == b || group(a) != group(b)) {
+  if (a == b) {
     return false;
   }
   // A topology.conf may leave out the switches that join its trees.

@@ -21,7 +21,6 @@ class Draft {
   [[nodiscard]] const paths::PathModel& model() const { return model_; }
   [[nodiscard]] paths::EndpointId size() const { return ports_.size(); }
   [[nodiscard]] std::uint64_t key(paths::EndpointId id) const { return ports_[id].key; }
-  [[nodiscard]] std::uint32_t group(paths::EndpointId id) const { return ports_[id].group; }
   [[nodiscard]] paths::SwitchId leaf(paths::EndpointId id) const { return ports_[id].leaf; }
   [[nodiscard]] fabric::PortRef place(paths::EndpointId id) const { return ports_[id].place; }
   [[nodiscard]] paths::PathModel::Route route_to(paths::EndpointId id) const {
@@ -52,7 +51,6 @@ class Draft {
   struct Port {
     std::uint64_t key = 0;
     std::uint64_t host = 0;
-    std::uint32_t group = 0;
     paths::SwitchId leaf = paths::kNoSwitch;
     fabric::PortRef place;
     paths::PathModel::Route route;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "lib/diagnosis/plan/draft.hpp"
@@ -139,7 +140,11 @@ void add_remote(Draft& draft, const Members& members, const std::vector<bool>& m
   }
 }
 
-void choose_in_group(Draft& draft, const Members& members) {
+}  // namespace
+
+void choose_on_rings(Draft& draft) {
+  Members members(draft.size());
+  std::iota(members.begin(), members.end(), 0);
   std::map<paths::SwitchId, Members> leaves;
   for (const EndpointId id : members) {
     if (draft.leaf(id) != paths::kNoSwitch) {
@@ -163,18 +168,6 @@ void choose_in_group(Draft& draft, const Members& members) {
     if (draft.peers(ring[position]).empty()) {
       add_next(draft, ring, position, [](EndpointId) { return true; });
     }
-  }
-}
-
-}  // namespace
-
-void choose_on_rings(Draft& draft) {
-  std::map<std::uint32_t, Members> groups;
-  for (EndpointId id = 0; id < draft.size(); ++id) {
-    groups[draft.group(id)].push_back(id);
-  }
-  for (const auto& [group, members] : groups) {
-    choose_in_group(draft, members);
   }
 }
 

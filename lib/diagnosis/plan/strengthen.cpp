@@ -80,12 +80,6 @@ class Strengthener {
   }
 
  private:
-  // The group of a leaf's first port, and whether another host's port there has it too.
-  struct Sources {
-    std::uint32_t group = 0;
-    bool several_hosts = false;
-  };
-
   struct Destinations {
     std::uint64_t key = 0;  // the arc's
     std::uint32_t last_lot = 0;
@@ -95,9 +89,8 @@ class Strengthener {
   void find_routes() {
     for (SwitchId leaf = 0; leaf < model_.switch_count(); ++leaf) {
       const std::vector<EndpointId>& ports = draft_.under(leaf);
-      sources_.push_back(
-          {ports.empty() ? 0 : draft_.group(ports[0]),
-           std::ranges::any_of(ports, [&](EndpointId id) { return may_pair(id, ports[0]); })});
+      several_hosts_.push_back(
+ std::ranges::any_of(ports, [&](EndpointId id) { return may_pair(id, ports[0]); }));
     }
     for (ArcId arc = 0; arc < model_.arc_count(); ++arc) {
       if (model_.topology().is_trunk(paths::link_of(arc))) {
@@ -127,8 +120,7 @@ class Strengthener {
 
   [[nodiscard]] bool has_source(SwitchId leaf, EndpointId dst) const {
     // This is asked for each leaf and port, and as a rule the leaf alone tells.
-    const Sources& sources = sources_[leaf];
-    if (sources.several_hosts && sources.group == draft_.group(dst) && model_.topology().physical) {
+    if (several_hosts_[leaf] && model_.topology().physical) {
       return model_.distances_to(draft_.leaf(dst))[leaf] != paths::kUnreachable;
     }
     return std::ranges::any_of(draft_.under(leaf),
@@ -274,7 +266,7 @@ class Strengthener {
   Draft& draft_;
   const paths::PathModel& model_;
   PartId first_cable_;
-  std::vector<Sources> sources_;            // for each switch
+  std::vector<bool> several_hosts_;  // by leaf
   std::vector<Destinations> destinations_;  // for each arc, whose traffic it carries
   std::vector<std::vector<bool>> passes_;   // for each destination, the switches on routes to it
   // For each round trip, in one run: its source's number of peers, its number of parts, and those.

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from typing import Any, TypeVar
 
 from .guest import Guest
@@ -91,8 +92,7 @@ class Watch:
 
     def __init__(self, fetch: Callable[[], Report | None]) -> None:
         self.timeline: list[tuple[float, str]] = []
-        self.warnings_allowed = False
-        self.excused_warnings: Collection[str] = ()
+        self.excused_warnings: Collection[str] = ()  # codes, as shell patterns
         self.false_blame: Report | None = None
         self._fetch = fetch
         self._permissions: list[Permission] = []
@@ -182,7 +182,7 @@ class Watch:
 
     def _is_fair(self, report: Report) -> bool:
         for finding in report.faults:
-            tolerated = self.warnings_allowed or finding["code"] in self.excused_warnings
+            tolerated = any(fnmatch(finding["code"], code) for code in self.excused_warnings)
             excused = tolerated and finding["severity"] == "warning"
             if not excused and not any(allowed.covers(finding) for allowed in self._permissions):
                 return False

@@ -39,10 +39,11 @@ def hosts(installation):
 
 
 @pytest.fixture
-def watch(installation):
+def watch(installation, request):
     watch = Watch(installation.report)
-    # Soft-RoCE shares two cores with Slurm, systemd and every guest's check, which delays it.
-    watch.excused_warnings = {"high_latency"}
+    if "slurm" in request.fixturenames:
+        # Soft-RoCE shares two cores with Slurm and every guest's check, which delays it.
+        watch.excused_warnings = {"high_latency"}
     yield watch
     watch.close()
     watch.verify()

@@ -9,6 +9,7 @@
 #include "lib/diagnosis/fabric/findings.hpp"
 #include "lib/fabric/load.hpp"
 #include "tests/unit/diagnosis/fabric_lines.hpp"
+#include "tests/table_walk.hpp"
 
 namespace ibmedic::fabric {
 namespace {

@@ -9,6 +9,7 @@
 
 #include "lib/diagnosis/plan/extra_probes.hpp"
 #include "tests/unit/diagnosis/probed_fabric.hpp"
+#include "tests/table_walk.hpp"
 
 namespace ibmedic::plan {
 namespace {
@@ -28,15 +29,12 @@ std::set<std::pair<std::string, std::string>> named_pairs(const ProbedFabric& si
 
 int upto(int most) { return *rc::gen::resize(100, rc::gen::inRange(1, most + 1)); }
 
-// A tree, known in any way, where some hosts have no agent and a few are in another group.
+// A tree, known in any way, where some hosts have no agent.
 ProbedFabric any_site() {
   ProbedFabric site(upto(8), upto(4), upto(10),
                     *rc::gen::element(Known::kTables, Known::kCables, Known::kTopologyConf));
   std::mt19937 random(upto(1'000'000));
   std::erase_if(site.endpoints, [&](const paths::Endpoint& /*port*/) { return random() % 8 == 0; });
-  for (paths::Endpoint& port : site.endpoints) {
-    port.group = random() % 10 == 0 ? 1 : 0;
-  }
   return site;
 }
 
@@ -106,32 +104,27 @@ TEST(Plan, DoesNotDependOnTheOrderOfThePorts) {
   }));
 }
 
-TEST(Plan, ProbesEachPortThatHasAPeerInItsGroup) {
+TEST(Plan, ProbesEachPortThatHasAPeer) {
   EXPECT_TRUE(rc::check([] {
     const ProbedFabric site = any_site();
     std::vector<std::size_t> peers(site.endpoints.size());
     for (const Pair pair : make_plan(site.model, site.endpoints).pairs) {
-      RC_ASSERT(site.endpoints[pair.src].group == site.endpoints[pair.dst].group);
       RC_ASSERT(++peers[pair.src] <= kMaxPeers);
     }
-    for (std::size_t id = 0; id < peers.size(); ++id) {
-      const auto alike =
-          std::ranges::count(site.endpoints, site.endpoints[id].group, &paths::Endpoint::group);
-      RC_ASSERT((peers[id] > 0) == (alike > 1));
+    for (const std::size_t count : peers) {
+      RC_ASSERT((count > 0) == (peers.size() > 1));
     }
   }));
 }
 
-TEST(Plan, PairsNeitherGroupsNorTheRailsOfOneHost) {
+TEST(Plan, DoesNotPairTheRailsOfOneHost) {
   ProbedFabric site(8, 2, 12);
   for (std::size_t id = 0; id < site.endpoints.size(); ++id) {
-    site.endpoints[id].group = id % 2;
     site.endpoints[id].end.host = fmt::format("host{}", id / 4);
   }
   const Plan plan = make_plan(site.model, site.endpoints);
   EXPECT_GT(plan.pairs.size(), site.endpoints.size() * 8);
   for (const Pair pair : plan.pairs) {
-    EXPECT_EQ(pair.src % 2, pair.dst % 2);
     EXPECT_NE(pair.src / 4, pair.dst / 4);
   }
 }

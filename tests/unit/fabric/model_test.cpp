@@ -5,6 +5,7 @@
 #include "lib/fabric/join.hpp"
 #include "lib/fabric/subjects.hpp"
 #include "tests/unit/small_fabric.hpp"
+#include "tests/table_walk.hpp"
 
 namespace ibmedic::fabric {
 namespace {

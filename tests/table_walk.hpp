@@ -1,15 +1,25 @@
+#pragma once
+
 #include "lib/fabric/routes.hpp"
 
+// A plain walk of the forwarding tables, to hold the product's quicker ones against.
 namespace ibmedic::fabric {
-namespace {
 
-// A directed route cannot be longer, so no subnet manager could reach the end of a longer path.
-constexpr std::size_t kMaxHops = 64;
+// A cable crossed from ends[direction] to the other end.
+struct Hop {
+  LinkId link = kNoLink;
+  std::uint8_t direction = 0;
 
-}  // namespace
+  bool operator==(const Hop&) const = default;
+};
 
-TraceEnd trace(const Topology& topology, const Routes& routes, PortRef from, PortRef to,
+inline std::uint8_t direction_from(const Link& link, PortRef end) { return link.ends[0] == end ? 0 : 1; }
+
+// From one adapter port to the base LID of another. `hops` is cleared, then gets the cables
+// crossed, both hosts' own included.
+inline TraceEnd trace(const Topology& topology, const Routes& routes, PortRef from, PortRef to,
                std::vector<Hop>& hops) {
+  constexpr std::size_t kMaxHops = 64;
   hops.clear();
   const Lid lid = topology.port(to).lid;
   if (lid == 0) {
@@ -21,7 +31,7 @@ TraceEnd trace(const Topology& topology, const Routes& routes, PortRef from, Por
       return port.silent ? TraceEnd::kUnknown : TraceEnd::kDeadEnd;
     }
     const Link& link = topology.links[port.link];
-    hops.push_back({.link = port.link, .direction = static_cast<std::uint8_t>(link.side_of(exit))});
+    hops.push_back({.link = port.link, .direction = direction_from(link, exit)});
     const PortRef entry = link.other(exit);
     const Node& node = topology.nodes[entry.node];
     if (!node.is_switch()) {
