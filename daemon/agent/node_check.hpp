@@ -12,7 +12,4 @@ class Agent;
 // ends by the request's deadline with what it has. `turn` is held for as long as probes run.
 Task<Report> check_node(Agent& agent, protocol::CheckRequest request, std::shared_ptr<void> turn);
 
-// For a peer whose check has lost pings to this host.
-Task<Testimony> testify(Agent& agent, protocol::WitnessRequest request);
-
 }  // namespace ibmedic::agent

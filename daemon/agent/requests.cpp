@@ -11,6 +11,7 @@
 #include "daemon/agent/peer_probe.hpp"
 #include "daemon/protocol/calls.hpp"
 #include "lib/report/json.hpp"
+#include "daemon/agent/check_peers.hpp"
 
 namespace ibmedic::agent {
 namespace {

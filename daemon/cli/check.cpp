@@ -12,6 +12,7 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/report/json.hpp"
 #include "lib/diagnosis/host_findings.hpp"
+#include "daemon/cli/port_wait.hpp"
 
 namespace ibmedic::cli {
 namespace {

@@ -1,16 +1,9 @@
 #include "daemon/cli/local_check.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
-#include <system_error>
-#include <thread>
 
 #include "daemon/cli/sysfs_check.hpp"
 #include "daemon/common/expectations.hpp"
@@ -20,11 +13,11 @@
 #include "lib/diagnosis/host_findings.hpp"
 #include "lib/host/limits.hpp"
 #include "lib/host/sysfs.hpp"
-#include "lib/rdma/completion_queue.hpp"
 #include "lib/report/json.hpp"
 #include "probes/discovery.hpp"
 #include "probes/qp_creation.hpp"
 #include "probes/ranks.hpp"
+#include "daemon/cli/child.hpp"
 
 namespace ibmedic::cli {
 namespace {
@@ -143,86 +136,7 @@ class Examination {
   std::size_t tested_ = 0;
 };
 
-std::vector<PortInfo> look_at_ports(const Config& config) {
-  std::vector<PortInfo> ports;
-  for (const auto& [name, visible] : probes::find_adapters(config.agent.exclude)) {
-    try {
-      if (!host::Sysfs().manages_switches(name)) {
-        std::ranges::move(
-            probes::query_ports(rdma::Device(name), path_options(config), config.agent.exclude),
-            std::back_inserter(ports));
-      }
-    } catch (const rdma::VerbsError&) {
-      // It may still be starting.
-    }
-  }
-  return ports;
-}
-
-void await_ports(const Config& config) {
-  // Later than this, a port that is not up is not on its way up, and must not delay every job.
-  constexpr Duration kLongestBoot = 10min;
-  constexpr Duration kQuiet = 5s;
-  const std::vector<audit::Expectation> expectations = own_expectations(config);
-  std::vector<PortInfo> before;
-  for (Instant changed;; std::this_thread::sleep_for(500ms)) {
-    const std::vector<PortInfo> ports = look_at_ports(config);
-    changed = std::exchange(before, ports) == ports ? changed : Clock::now();
-    const audit::Readiness readiness = audit::readiness_of(ports, expectations);
-    if (readiness == audit::Readiness::kReady ||
-        (readiness != audit::Readiness::kNotReady && host::uptime() > kLongestBoot) ||
-        (readiness == audit::Readiness::kMayGrow && Clock::now() - changed >= kQuiet)) {
-      return;
-    }
-  }
-}
-
-struct Child {
-  pid_t pid = -1;
-  int socket = -1;
-};
-
-Child start_child(const std::function<void(int socket)>& work) {
-  std::array<int, 2> ends{};
-  const pid_t pid =
-      socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
-  if (pid < 0) {
-    throw Error("cannot start the local probes: " + std::generic_category().message(errno));
-  }
-  if (pid > 0) {
-    close(ends[1]);
-    return {pid, ends[0]};
-  }
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // Whoever reads the command's output must not wait for a child that hangs.
-  const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    dup2(nowhere, descriptor);
-  }
-  try {
-    work(ends[1]);
-  } catch (const std::exception& error) {
-    const std::string bytes = protocol::encode(protocol::Progress{error.what()});
-    send(ends[1], bytes.data(), bytes.size(), MSG_NOSIGNAL);
-  }
-  _exit(0);
-}
-
-void abandon(const Child& child) {
-  kill(child.pid, SIGKILL);
-  waitpid(child.pid, nullptr, WNOHANG);
-  close(child.socket);
-}
-
 }  // namespace
-
-void wait_for_ports(const Config& config, Duration limit) {
-  if (limit > 0s) {
-    const Child child = start_child([&](int) { await_ports(config); });
-    rdma::wait_readable(child.socket, Clock::now() + limit);
-    abandon(child);
-  }
-}
 
 LocalCheck::LocalCheck(const Config& config, int ranks) : host_(config.agent.name) {
   if (ranks < 0 || ranks > probes::kMostRanks) {

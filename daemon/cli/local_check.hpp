@@ -29,8 +29,4 @@ class LocalCheck {
   int socket_ = -1;
 };
 
-// Returns once the ports are up, or after `limit`; it is the check that judges them. It too starts
-// a child, so it must come before any thread.
-void wait_for_ports(const Config& config, Duration limit);
-
 }  // namespace ibmedic::cli

@@ -6,27 +6,18 @@
 #include "lib/diagnosis/plan/plan.hpp"
 
 namespace ibmedic::cluster {
-namespace {
-
-bool are_near(const Roster& roster, const Group& group, paths::Pair pair) {
-  const paths::SwitchId leaf = roster.model().leaf_of(group.endpoints[pair.src].place);
-  return leaf == paths::kNoSwitch
-             ? std::ranges::count(group.members[pair.src].neighbours, pair.dst) > 0
-             : leaf == roster.model().leaf_of(group.endpoints[pair.dst].place);
-}
-
-}  // namespace
 
 Assignments::Assignments(const Roster& roster, const Orders& orders) {
   std::vector<std::uint32_t> first_of_group;
   for (const Group& group : roster.groups()) {
+    const auto number = static_cast<std::uint32_t>(first_of_group.size());
     const std::uint32_t first = first_of_group.emplace_back(ports_.size());
     for (const Member& member : group.members) {
       ports_.push_back({.peer = member.peer, .planned = member.planned});
     }
     for (const paths::Pair pair : group.pairs) {
       if (auto& entries = ports_[first + pair.src].entries; entries.size() < plan::kMaxPeers) {
-        entries.push_back({.port = first + pair.dst, .near = are_near(roster, group, pair)});
+        entries.push_back({.port = first + pair.dst, .near = roster.are_near({number, pair.src}, {number, pair.dst})});
       }
     }
   }

@@ -7,7 +7,7 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/audit/audit.hpp"
-#include "lib/diagnosis/cluster/comparison.hpp"
+#include "lib/diagnosis/cluster/odd_ones.hpp"
 #include "lib/host/traits.hpp"
 
 namespace ibmedic::cluster {

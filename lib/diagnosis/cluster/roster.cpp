@@ -54,6 +54,10 @@ void adopt(Group& group, Planner::Choice choice) {
 
 }  // namespace
 
+const PortInfo& info_of(const Member& member) {
+  return std::ranges::find(member.host->status->ports, member.peer.epoch, &PortStatus::epoch)->info;
+}
+
 bool by_rail_and_name(const Peer& a, const Peer& b) {
   const auto order = [](const Peer& peer) {
     return std::tuple<const std::string&, int, std::size_t, const std::string&>(
@@ -118,6 +122,16 @@ std::optional<fabric::PortRef> Roster::place_of(const Subject& host_port) const 
     }
   }
   return std::nullopt;
+}
+
+bool Roster::are_near(Seat one, Seat other) const {
+  if (one.group != other.group) {
+    return false;
+  }
+  const paths::Endpoints endpoints = groups_[one.group].endpoints;
+  const paths::SwitchId leaf = model_->leaf_of(endpoints[one.id].place);
+  return leaf == paths::kNoSwitch ? std::ranges::count(member(one).neighbours, other.id) > 0
+                                  : leaf == model_->leaf_of(endpoints[other.id].place);
 }
 
 const Seat* Roster::find(Epoch port) const {

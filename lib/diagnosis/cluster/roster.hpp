@@ -24,6 +24,8 @@ struct Member {
   bool planned = true;  // false until a large group's plan has taken it in
 };
 
+const PortInfo& info_of(const Member& member);
+
 // Ports that should all reach each other. It is planned and judged apart from the other groups.
 struct Group {
   std::vector<Member> members;
@@ -50,6 +52,9 @@ class Roster {
   const Seat* find(Epoch port) const;
   const Member& member(Seat seat) const { return groups_[seat.group].members[seat.id]; }
   const LinkEnd& end(Seat seat) const { return groups_[seat.group].endpoints[seat.id].end; }
+
+  // On one leaf or, with no topology, next by name.
+  bool are_near(Seat one, Seat other) const;
 
   // Every port of every host, whatever its state, and where the topology has it.
   const std::vector<fabric::AgentPort>& ports() const { return ports_; }

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "lib/diagnosis/paths/reach.hpp"
+#include "lib/diagnosis/paths/traffic.hpp"
 
 namespace ibmedic::localise {
 

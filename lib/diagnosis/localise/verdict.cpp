@@ -7,7 +7,7 @@
 #include <set>
 
 #include "lib/diagnosis/localise/doubts.hpp"
-#include "lib/diagnosis/paths/reach.hpp"
+#include "lib/diagnosis/paths/traffic.hpp"
 #include "lib/fabric/subjects.hpp"
 
 namespace ibmedic::localise {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "lib/diagnosis/paths/part.hpp"
-#include "lib/diagnosis/paths/reach.hpp"
+#include "lib/diagnosis/paths/traffic.hpp"
 #include "lib/diagnosis/plan/draft.hpp"
 
 namespace ibmedic::plan {

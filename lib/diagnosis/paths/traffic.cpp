@@ -1,4 +1,4 @@
-#include "lib/diagnosis/paths/reach.hpp"
+#include "lib/diagnosis/paths/traffic.hpp"
 
 #include <algorithm>
 #include <map>
