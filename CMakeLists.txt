@@ -71,7 +71,7 @@ ibmedic_folder(daemon ibmedic_probes ibmedic_config ibmedic_mad ibmedic_net ibme
 add_executable(ibmedic daemon/main.cpp)
 target_link_libraries(ibmedic PRIVATE ibmedic_daemon)
 configure_file(cmake/version.hpp.in generated/version.hpp)
-include(lib/joblog/Sources.cmake)
+include(cmake/Listings.cmake)
 include(daemon/web/Embed.cmake)
 
 if(NOT SANITIZE)

@@ -8,6 +8,7 @@
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/cluster/fold.hpp"
 #include "lib/diagnosis/localise/findings.hpp"
+#include "collector_rules.hpp"
 
 namespace ibmedic::cluster {
 namespace {
@@ -98,19 +99,19 @@ Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
   evidence_.expire(now);
   const bool new_roster = update_roster(fabric, now);
   const Scene scene{evidence_,  roster_, fabric.errors, now, fabric.routes_changed_at,
-                    overviews_, orders_};
+                    overviews_, orders_, tracker_.held(), settings_.expected_hosts, started_};
 
   Verdicts delays;
   look_over(scene, delays);
   Verdicts verdicts;
-  judge_loss(scene, tracker_.held(), verdicts);
+  judge_loss(scene, verdicts);
   Diagnosis diagnosis;
   diagnosis.probes_fail = std::ranges::any_of(
       verdicts.sightings, [&](const Sighting& one) { return now - one.last_seen <= one.quiet; });
-  judge_connections(scene, tracker_.held(), verdicts);
-  judge_ports(scene, verdicts);
+  for (Rule* rule : kRules) {
+    rule(scene, verdicts);
+  }
   comparison_.judge(scene, new_roster, verdicts);
-  judge_presence(scene, settings_.expected_hosts, started_, verdicts);
   std::ranges::move(delays.sightings, std::back_inserter(verdicts.sightings));
 
   for (const Sighting& ended :

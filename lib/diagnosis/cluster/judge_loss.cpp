@@ -198,9 +198,9 @@ void fold_dead_cables(std::vector<Sighting>& sightings) {
 
 }  // namespace
 
-void judge_loss(const Scene& scene, std::span<const Sighting> held, Verdicts& verdicts) {
+void judge_loss(const Scene& scene, Verdicts& verdicts) {
   const bool loss_held = std::ranges::any_of(
-      held, [](const Sighting& one) { return !one.pairs.empty() && !one.finding.clearing; });
+      scene.held, [](const Sighting& one) { return !one.pairs.empty() && !one.finding.clearing; });
   for (const Group& group : scene.roster.groups()) {
     Inquiry loss(scene, group, Failure::kLoss, verdicts);
     Inquiry corruption(scene, group, Failure::kCorruption, verdicts);
@@ -220,7 +220,7 @@ void judge_loss(const Scene& scene, std::span<const Sighting> held, Verdicts& ve
     }
     loss.conclude();
     corruption.conclude();
-    for (const Sighting& finding : held) {
+    for (const Sighting& finding : scene.held) {
       loss.confirm_repair(finding);
     }
   }

@@ -1,3 +1,4 @@
+// Agents that do not report.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -128,11 +129,11 @@ void judge_absent(const Scene& scene, const std::set<std::string>& expected,
 
 }  // namespace
 
-void judge_presence(const Scene& scene, const std::set<std::string>& expected, Instant started,
-                    Verdicts& verdicts) {
+void judge_presence(const Scene& scene, Verdicts& verdicts) {
+  const std::set<std::string>& expected = scene.expected_hosts;
   const auto stalls = find_stalls(scene);
   // Agents take up to 5 s to find a collector that has come back, and longer in their thousands.
-  const bool settled = scene.now - started > 30s;
+  const bool settled = scene.now - scene.started > 30s;
   std::vector<Finding> findings;
   std::vector<Finding> quiet;
   std::size_t reporting = 0;

@@ -51,9 +51,9 @@ bool lost_pings(const Member& source, Epoch target, const Outcome& during) {
 
 class Court {
  public:
-  Court(const Scene& scene, std::span<const Sighting> held, Verdicts& verdicts)
+  Court(const Scene& scene, Verdicts& verdicts)
       : scene_(scene), verdicts_(verdicts) {
-    for (const auto sightings : {held, std::span<const Sighting>(verdicts.sightings)}) {
+    for (const auto sightings : {scene.held, std::span<const Sighting>(verdicts.sightings)}) {
       for (const Sighting& sighting : sightings) {
         if (sighting.finding.loss_rate) {
           lossy_.insert(sighting.pairs.begin(), sighting.pairs.end());
@@ -234,8 +234,8 @@ class Court {
 
 }  // namespace
 
-void judge_connections(const Scene& scene, std::span<const Sighting> held, Verdicts& verdicts) {
-  Court(scene, held, verdicts).judge();
+void judge_connections(const Scene& scene, Verdicts& verdicts) {
+  Court(scene, verdicts).judge();
 }
 
 }  // namespace ibmedic::cluster

@@ -1,3 +1,4 @@
+// What hosts say of their own ports.
 #include <fmt/format.h>
 
 #include <algorithm>
