@@ -1,12 +1,8 @@
 // A short window names a dead cable in seconds, and a long one finds a slight loss. What a window
 // has explained is not named again by the longer ones, where its age dilutes it.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
-#include "lib/base/hostlist.hpp"
-#include "lib/base/text.hpp"
 #include "lib/diagnosis/cluster/judges.hpp"
 #include "lib/diagnosis/cluster/loss_details.hpp"
 #include "lib/diagnosis/cluster/loss_gauge.hpp"
@@ -15,6 +11,7 @@
 #include "lib/diagnosis/localise/localise.hpp"
 #include "lib/diagnosis/plan/extra_probes.hpp"
 #include "lib/diagnosis/plan/plan.hpp"
+#include "lib/diagnosis/cluster/neighbours.hpp"
 
 namespace ibmedic::cluster {
 namespace {
@@ -27,29 +24,6 @@ constexpr Window kShort{2500ms, 2500ms};
 constexpr Window kMiddle{20s, 6s};
 constexpr Window kLong{kLongestWindow, 30s};
 constexpr std::array kWindows = {kShort, Window{7s, 4s}, kMiddle, kLong};
-
-// A trunk that the topology lacks looks like the cables of all the hosts behind it. Those still
-// reach their neighbours, and a host with a bad cable does not.
-bool neighbours_agree(const Scene& scene, const Group& group, const localise::Fault& fault,
-                      const Sum& sum) {
-  if (fault.subject.own_host().empty()) {
-    return true;
-  }
-  const auto suspect =
-      std::ranges::find(group.endpoints, fault.subject.ends.front(), &paths::Endpoint::end);
-  if (suspect == group.endpoints.end()) {
-    return true;
-  }
-  const Member& member = group.members[suspect - group.endpoints.begin()];
-  int present = 0;
-  int failing = 0;
-  for (const paths::EndpointId id : member.neighbours) {
-    const Member& neighbour = group.members[id];
-    present += neighbour.host->attended(scene.now - 5s, scene.now - 5s);
-    failing += sum.pairs.contains(pair_of(member.peer.epoch, neighbour.peer.epoch));
-  }
-  return failing >= std::min(present, 3);
-}
 
 // One kind of failure in one group.
 class Inquiry {
@@ -74,8 +48,11 @@ class Inquiry {
         return !explained_.contains(pair_of(group_, samples[index]));
       });
       sum.last_failure = add_up(group_, samples, own).last_failure;
-      if (neighbours_agree(scene_, group_, fault, sum)) {
+      if (neighbours_agree(scene_, group_, fault.subject, sum)) {
         name(fault, sum, window);
+        if (kind_ == Failure::kLoss && neighbours_suffer(group_, fault.subject, samples)) {
+          sightings_.back().finding.alternatives = {Subject()};
+        }
       } else {
         doubtful.insert(fault.explains.begin(), fault.explains.end());
       }
@@ -168,34 +145,6 @@ class Inquiry {
   Sum unplaced_;
 };
 
-// With no topology, the hosts of a dead switch each look like a dead cable.
-void fold_dead_cables(std::vector<Sighting>& sightings) {
-  constexpr std::ptrdiff_t kFewest = 4;
-  const auto dead = std::ranges::partition(sightings, [](const Sighting& sighting) {
-    return sighting.finding.code != "link_down" || sighting.finding.subject.ends.size() != 1;
-  });
-  Sighting folded{.quiet = kShort.quiet};
-  std::set<std::string> hosts;
-  for (const Sighting& sighting : dead) {
-    hosts.insert(sighting.finding.subject.own_host());
-    folded.last_seen = std::max(folded.last_seen, sighting.last_seen);
-    folded.pairs.insert(sighting.pairs.begin(), sighting.pairs.end());
-  }
-  if (std::ssize(hosts) < kFewest) {
-    return;
-  }
-  folded.finding = {
-      .code = "switch_down",
-      .severity = Severity::kCritical,
-      .summary =
-          fmt::format("No probe reaches {} at once, whose ports are up: {}.",
-                      count_of(hosts.size(), "host"), name_hosts({hosts.begin(), hosts.end()})),
-      .action = "Check the switch that they share. Give the collector a topology to have it named.",
-      .cut_off_hosts = {hosts.begin(), hosts.end()}};
-  sightings.erase(dead.begin(), dead.end());
-  sightings.push_back(std::move(folded));
-}
-
 }  // namespace
 
 void judge_loss(const Scene& scene, Verdicts& verdicts) {
@@ -224,7 +173,7 @@ void judge_loss(const Scene& scene, Verdicts& verdicts) {
       loss.confirm_repair(finding);
     }
   }
-  fold_dead_cables(verdicts.sightings);
+  fold_shared_cables(verdicts.sightings);
 }
 
 }  // namespace ibmedic::cluster

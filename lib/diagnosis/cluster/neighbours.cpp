@@ -1,0 +1,123 @@
+#include "lib/diagnosis/cluster/neighbours.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "lib/base/hostlist.hpp"
+#include "lib/base/text.hpp"
+
+namespace ibmedic::cluster {
+namespace {
+
+std::optional<paths::EndpointId> port_of(const Group& group, const Subject& cable) {
+  if (cable.own_host().empty()) {
+    return std::nullopt;
+  }
+  const auto port = std::ranges::find(group.endpoints, cable.ends.front(), &paths::Endpoint::end);
+  if (port == group.endpoints.end()) {
+    return std::nullopt;
+  }
+  return port - group.endpoints.begin();
+}
+
+bool is_dead(const Sighting& sighting) {
+  return sighting.finding.code == "link_down" && sighting.finding.subject.ends.size() == 1;
+}
+
+bool is_shared(const Sighting& sighting) {
+  const Finding& finding = sighting.finding;
+  return finding.loss_rate && finding.subject.ends.size() == 1 &&
+         finding.alternatives == std::vector{Subject()};
+}
+
+std::vector<std::string> hosts_of(std::span<const Sighting> sightings, auto counts) {
+  std::set<std::string> hosts;
+  for (const Sighting& sighting : sightings) {
+    if (counts(sighting)) {
+      hosts.insert(sighting.finding.subject.own_host());
+    }
+  }
+  return {hosts.begin(), hosts.end()};
+}
+
+}  // namespace
+
+bool neighbours_agree(const Scene& scene, const Group& group, const Subject& suspect,
+                      const Sum& sum) {
+  const auto port = port_of(group, suspect);
+  if (!port) {
+    return true;
+  }
+  const Member& member = group.members[*port];
+  int present = 0;
+  int failing = 0;
+  for (const paths::EndpointId id : member.neighbours) {
+    const Member& neighbour = group.members[id];
+    present += neighbour.host->attended(scene.now - 5s, scene.now - 5s);
+    failing += sum.pairs.contains(pair_of(member.peer.epoch, neighbour.peer.epoch));
+  }
+  return failing >= std::min(present, 3);
+}
+
+bool neighbours_suffer(const Group& group, const Subject& suspect,
+                       std::span<const Sample> samples) {
+  // Among fewer, one more bad cable costs every host a good share of its pings.
+  constexpr std::size_t kFewestPorts = 8;
+  const auto port = port_of(group, suspect);
+  if (!port || group.members.size() < kFewestPorts || group.members[*port].neighbours.empty()) {
+    return false;
+  }
+  std::uint64_t own = 0;
+  std::map<paths::EndpointId, std::uint64_t> others;
+  for (const Sample& sample : samples) {
+    if (sample.src == *port || sample.dst == *port) {
+      own += sample.tally.lost;
+    } else if (sample.tally.lost > 0) {
+      others[sample.src] += sample.tally.lost;
+      others[sample.dst] += sample.tally.lost;
+    }
+  }
+  return std::ranges::count_if(group.members[*port].neighbours,
+                               [&](paths::EndpointId id) { return 4 * others[id] >= own; }) >= 2;
+}
+
+void fold_shared_cables(std::vector<Sighting>& sightings) {
+  constexpr std::size_t kFewestDead = 4;
+  const bool many_dead = hosts_of(sightings, is_dead).size() >= kFewestDead;
+  const auto folds = [&](const Sighting& one) {
+    return is_shared(one) || (many_dead && is_dead(one));
+  };
+  const std::vector<std::string> hosts = hosts_of(sightings, folds);
+  if (hosts.empty()) {
+    return;
+  }
+  const auto cables = std::ranges::stable_partition(sightings, std::not_fn(folds));
+  const Sighting& latest = *std::ranges::max_element(cables, {}, &Sighting::last_seen);
+  Sighting folded{.last_seen = latest.last_seen, .quiet = latest.quiet};
+  Finding& finding = folded.finding;
+  for (const Sighting& sighting : cables) {
+    folded.pairs.insert(sighting.pairs.begin(), sighting.pairs.end());
+    finding.severity = std::max(finding.severity, sighting.finding.severity);
+  }
+  finding.action =
+      "Check the switch that they share. Give the collector a topology to have it named.";
+  if (std::ranges::any_of(cables, is_dead)) {
+    finding.code = "switch_down";
+    finding.summary = fmt::format("No probe reaches {} at once, whose ports are up: {}.",
+                                  count_of(hosts.size(), "host"), name_hosts(hosts));
+    finding.cut_off_hosts = hosts;
+  } else {
+    finding.code = "packet_loss";
+    finding.loss_rate = latest.finding.loss_rate;
+    finding.summary = fmt::format("Hosts that are next by name lose {} of round trips alike: {}.",
+                                  format_percent(*finding.loss_rate), name_hosts(hosts));
+  }
+  sightings.erase(cables.begin(), cables.end());
+  sightings.push_back(std::move(folded));
+}
+
+}  // namespace ibmedic::cluster
