@@ -37,7 +37,8 @@ class CommandLine {
       return chosen_();
     } catch (const CLI::ParseError& error) {
       // Nagios would take status 2 for a critical finding.
-      if (error.get_exit_code() != 0 && std::ranges::count(check_format_->results(), "nagios") > 0) {
+      if (error.get_exit_code() != 0 &&
+          std::ranges::count(check_format_->results(), "nagios") > 0) {
         return print_nagios_failure(error.what());
       }
       return app_.exit(error) == 0 ? kExitOk : kExitCouldNotRun;

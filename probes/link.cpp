@@ -56,7 +56,7 @@ Task<std::unique_ptr<Link>> Link::open(const Target& target, Purpose purpose, Op
                                .psn = own.psn,
                                .bytes = options.bytes,
                                .seconds = static_cast<std::uint32_t>(options.lasts / 1s),
-.streams = options.streams});
+                               .streams = options.streams});
   try {
     co_await link->connect(target.port, {target.peer.address, link->remote().qpn,
                                          link->remote().psn, link->remote().reads});

@@ -19,7 +19,7 @@ struct LocalPort {
   rdma::PathOptions path;
   Epoch epoch = 0;
 
-  bool busy = false;  // it carries a job's traffic
+  bool busy = false;   // it carries a job's traffic
   Activity transfers;  // the probes' own, to or from it
   Activity streams;    // those of them that fill the link for a while
   bool closed = false;

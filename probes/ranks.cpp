@@ -15,10 +15,10 @@
 
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/audit/audit.hpp"
+#include "lib/diagnosis/host_findings.hpp"
 #include "lib/host/limits.hpp"
 #include "lib/rdma/memory.hpp"
 #include "lib/rdma/queue_pair.hpp"
-#include "lib/diagnosis/host_findings.hpp"
 
 namespace ibmedic::probes {
 namespace {

@@ -11,9 +11,10 @@ Task<Outcome> probe_soak(Target target, Turnstile& buffer, Duration length,
                          std::function<Task<>(std::string)> progress) {
   co_return co_await run_probe(Probe::kSoak, target, [&](Outcome& outcome) -> Task<> {
     const TransferLimits limits;
-    const auto link = co_await Link::open(
-        target, Purpose::kTransfer,
-        {limits.largest, co_await await_buffer(buffer, limits.start_by), length + kLongestSession, /*streams=*/true});
+    const auto link =
+        co_await Link::open(target, Purpose::kTransfer,
+                            {limits.largest, co_await await_buffer(buffer, limits.start_by),
+                             length + kLongestSession, /*streams=*/true});
     outcome.size = limits.largest;
     const Instant began = Clock::now();
     std::uint64_t moved = 0;

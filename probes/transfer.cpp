@@ -65,8 +65,10 @@ constexpr double kSlowestJudgedLink = 25;
 constexpr double kLeastShare = 0.4;
 
 Task<> transfer(const Target& target, Turnstile& buffer, TransferLimits limits, Outcome& outcome) {
-  const auto link = co_await Link::open(
-      target, Purpose::kTransfer, {limits.largest, co_await await_buffer(buffer, limits.start_by), kLongestSession, limits.streams});
+  const auto link =
+      co_await Link::open(target, Purpose::kTransfer,
+                          {limits.largest, co_await await_buffer(buffer, limits.start_by),
+                           kLongestSession, limits.streams});
   const bool idle = !target.port->busy && !link->remote().busy;
   if (!idle && !limits.even_if_busy) {
     throw Error("a port is busy");

@@ -13,12 +13,14 @@ struct Hop {
   bool operator==(const Hop&) const = default;
 };
 
-inline std::uint8_t direction_from(const Link& link, PortRef end) { return link.ends[0] == end ? 0 : 1; }
+inline std::uint8_t direction_from(const Link& link, PortRef end) {
+  return link.ends[0] == end ? 0 : 1;
+}
 
 // From one adapter port to the base LID of another. `hops` is cleared, then gets the cables
 // crossed, both hosts' own included.
 inline TraceEnd trace(const Topology& topology, const Routes& routes, PortRef from, PortRef to,
-               std::vector<Hop>& hops) {
+                      std::vector<Hop>& hops) {
   constexpr std::size_t kMaxHops = 64;
   hops.clear();
   const Lid lid = topology.port(to).lid;

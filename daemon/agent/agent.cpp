@@ -171,11 +171,10 @@ const Uplink* Agent::leader() const {
 
 std::vector<HostPort> Agent::collectors() const {
   std::vector<HostPort> all = config_.collectors;
-  std::ranges::stable_partition(all, [this](const HostPort& collector) {
-    return std::ranges::any_of(uplinks_, [&](const Uplink& uplink) {
-      return uplink.connected() && uplink.collector() == collector;
-    });
-  });
+  if (const Uplink* uplink = leader()) {
+    const auto first = std::ranges::find(all, uplink->collector());
+    std::rotate(all.begin(), first, first + 1);
+  }
   return all;
 }
 

@@ -47,7 +47,7 @@ class Agent {
   bool counts_as_drained() const;
   bool has_collector() const { return leader() != nullptr; }
 
-  // Those that answer come first, since one that is off takes seconds to give up on.
+  // One that answers comes first, since one that is off takes seconds to give up on.
   std::vector<HostPort> collectors() const;
 
   probes::Target target(probes::PortPtr port, const Peer& peer) const;

@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "daemon/agent/agent.hpp"
+#include "daemon/agent/check_peers.hpp"
 #include "daemon/agent/lookup.hpp"
 #include "daemon/agent/port_check.hpp"
 #include "daemon/agent/probe_lines.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/host_findings.hpp"
-#include "daemon/agent/check_peers.hpp"
 
 namespace ibmedic::agent {
 namespace {

@@ -7,11 +7,11 @@
 #include <set>
 
 #include "daemon/agent/agent.hpp"
+#include "daemon/agent/check_peers.hpp"
 #include "daemon/agent/node_check.hpp"
 #include "daemon/agent/peer_probe.hpp"
 #include "daemon/protocol/calls.hpp"
 #include "lib/report/json.hpp"
-#include "daemon/agent/check_peers.hpp"
 
 namespace ibmedic::agent {
 namespace {

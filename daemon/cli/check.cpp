@@ -8,11 +8,11 @@
 #include "daemon/cli/local_check.hpp"
 #include "daemon/cli/nagios.hpp"
 #include "daemon/cli/output.hpp"
+#include "daemon/cli/port_wait.hpp"
 #include "daemon/cli/sysfs_check.hpp"
 #include "lib/base/hostlist.hpp"
-#include "lib/report/json.hpp"
 #include "lib/diagnosis/host_findings.hpp"
-#include "daemon/cli/port_wait.hpp"
+#include "lib/report/json.hpp"
 
 namespace ibmedic::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/output.hpp"
 #include "lib/base/hostlist.hpp"
+#include "lib/base/json_output.hpp"
 #include "lib/base/text.hpp"
 #include "lib/report/json.hpp"
-#include "lib/base/json_output.hpp"
 
 namespace ibmedic::cli {
 namespace {

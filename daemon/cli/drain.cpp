@@ -35,9 +35,8 @@ int judge_critical(const Config& config, const Report& report, Instant deadline)
   // The node's own fault comes first, since it is the better reason, and the only one that can do
   // without a collector.
   const auto own = std::ranges::find(report.findings, config.agent.name, convicted_host);
-  const auto any = std::ranges::find_if(report.findings, [&](const Finding& one) {
-    return keeps_from_jobs(one, config.agent.name);
-  });
+  const auto any = std::ranges::find_if(
+      report.findings, [&](const Finding& one) { return keeps_from_jobs(one, config.agent.name); });
   if (any == report.findings.end()) {
     return keep(report.findings.front(), "the fault may be elsewhere");
   }

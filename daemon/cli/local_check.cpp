@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "daemon/cli/child.hpp"
 #include "daemon/cli/sysfs_check.hpp"
 #include "daemon/common/expectations.hpp"
 #include "daemon/common/service.hpp"
@@ -17,7 +18,6 @@
 #include "probes/discovery.hpp"
 #include "probes/qp_creation.hpp"
 #include "probes/ranks.hpp"
-#include "daemon/cli/child.hpp"
 
 namespace ibmedic::cli {
 namespace {

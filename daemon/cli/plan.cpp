@@ -10,11 +10,11 @@
 #include "daemon/cli/fabric_files.hpp"
 #include "daemon/cli/output.hpp"
 #include "lib/base/hostlist.hpp"
+#include "lib/base/json_output.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/localise/results_file.hpp"
 #include "lib/fabric/subjects.hpp"
 #include "lib/report/json.hpp"
-#include "lib/base/json_output.hpp"
 
 namespace ibmedic::cli {
 namespace {

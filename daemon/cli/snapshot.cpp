@@ -74,8 +74,8 @@ std::string as_text(const Census& census, const std::string& folder) {
 int run_snapshot(const Context& context, const std::string& folder) {
   fabric::require_room_for_snapshot(folder);
   const Config::Sweep& settings = context.config.sweep;
-  const auto wire =
-      mad::open_umad({.device = settings.device, .port = settings.port, .m_key_file = settings.m_key_file});
+  const auto wire = mad::open_umad(
+      {.device = settings.device, .port = settings.port, .m_key_file = settings.m_key_file});
   Progress progress;
   fabric::Fabric swept = mad::Sweeper(*wire).sweep(
       mad::Sweeper::Depth::kTables, [&](std::string_view step) { progress.show(step); });
@@ -85,7 +85,8 @@ int run_snapshot(const Context& context, const std::string& folder) {
   if (swept.topology.links.empty()) {
     throw Error(
         census.gaps > 0
-            ? "nothing answers behind the local port; if the fabric has an M_Key, set sweep.m_key_file"
+            ? "nothing answers behind the local port; if the fabric has an M_Key, set "
+              "sweep.m_key_file"
             : "the local port is down, so there is no fabric to sweep; sweep.device chooses "
               "another");
   }

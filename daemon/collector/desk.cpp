@@ -77,10 +77,11 @@ protocol::Done Desk::take(const protocol::SilenceRequest& request, const Bulleti
     silences.push_back({name, request.port, now + request.seconds, request.reason});
   }
   state_.silences = std::move(silences);
-  protocol::Done done = logged(fmt::format(
-      "Silenced {} for {}: {}", what, format_duration(request.seconds * 1s), request.reason));
+  protocol::Done done = logged(fmt::format("Silenced {} for {}: {}", what,
+                                           format_duration(request.seconds * 1s), request.reason));
   if (!unknown.empty()) {
-    done.lines.push_back(fmt::format("Of these, the collector does not know {}.", name_hosts(unknown)));
+    done.lines.push_back(
+        fmt::format("Of these, the collector does not know {}.", name_hosts(unknown)));
   }
   return done;
 }

@@ -182,8 +182,9 @@ class FabricSource::Worker {
     std::string failure;
     try {
       if (!sweeper_) {
-        wire_ = mad::open_umad(
-            {.device = settings_.device, .port = settings_.port, .m_key_file = settings_.m_key_file});
+        wire_ = mad::open_umad({.device = settings_.device,
+                                .port = settings_.port,
+                                .m_key_file = settings_.m_key_file});
         sweeper_.emplace(*wire_, stop);
       }
       swept = sweeper_->sweep(depth);

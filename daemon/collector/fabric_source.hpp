@@ -29,7 +29,7 @@ struct FabricView {
   // When a sweep first saw the present routes, unless they are the first. Probes from before then
   // may have gone another way.
   std::optional<Instant> routes_changed_at;
-  std::string note;                 // for the report: why nothing is known, or it may be stale
+  std::string note;  // for the report: why nothing is known, or it may be stale
 
   // The links seen so far, to store and to give to the next FabricSource. It is another object only
   // when it has changed, and null until the first sweep.

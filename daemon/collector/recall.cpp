@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "lib/base/json_output.hpp"
 #include "lib/diagnosis/paths/coverage.hpp"
 #include "lib/diagnosis/paths/part.hpp"
 #include "lib/host/interfaces.hpp"
-#include "lib/base/json_output.hpp"
 
 namespace ibmedic::collector {
 namespace {

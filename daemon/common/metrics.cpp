@@ -6,9 +6,9 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "lib/base/json_output.hpp"
 #include "lib/base/text.hpp"
 #include "version.hpp"
-#include "lib/base/json_output.hpp"
 
 namespace ibmedic {
 namespace {

@@ -45,11 +45,10 @@ Task<Done> tell_all(Collectors collectors, net::Cluster cluster, Message request
     }
   }
   if (!failures.empty()) {
-    throw Error(fmt::format("{}{}",
-                            failures.size() < collectors.size()
-                                ? "only some collectors have made the change: "
-                                : "",
-                            fmt::join(failures, "; ")));
+    throw Error(fmt::format(
+        "{}{}",
+        failures.size() < collectors.size() ? "only some collectors have made the change: " : "",
+        fmt::join(failures, "; ")));
   }
   co_return all;
 }

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "lib/base/hostlist.hpp"
-#include "version.hpp"
 #include "lib/base/json_output.hpp"
+#include "version.hpp"
 
 namespace ibmedic::web {
 namespace {

@@ -87,7 +87,8 @@ struct DirectionErrors {
 
 struct ErrorGrowth {
   double seconds = 0;  // the time that the growth took
-  // links[link][direction], where a direction is the end that sends. Empty where there are no counters.
+  // links[link][direction], where a direction is the end that sends. Empty where there are no
+  // counters.
   std::vector<std::array<DirectionErrors, 2>> links;
 };
 

@@ -12,11 +12,11 @@ namespace ibmedic::joblog {
 // and `error`.
 enum class Kind : std::uint8_t {
   // Facts, and no fault.
-  kStartUp,    // ties a rank or an address to its host
-  kRdmaInUse,  // detail: the Ethernet ports, where the host uses both link layers
+  kStartUp,     // ties a rank or an address to its host
+  kRdmaInUse,   // detail: the Ethernet ports, where the host uses both link layers
   kPortActive,  // in a listing of ports
-  kMtu,        // number: bytes
-  kHostCount,  // number: the hosts of a communicator
+  kMtu,         // number: bytes
+  kHostCount,   // number: the hosts of a communicator
   kRdmaTurnedOff,
 
   // Transfers.
@@ -104,8 +104,8 @@ struct Event {
   std::uint64_t count = 1;
   Place first;
   Place last;
-  std::string quote;           // the first line
-  std::optional<double> time;  // of the first line, in seconds since 1970
+  std::string quote;                // the first line
+  std::optional<double> time;       // of the first line, in seconds since 1970
   std::optional<double> last_time;  // none unless it is known of each line
 };
 

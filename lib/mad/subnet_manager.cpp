@@ -8,7 +8,8 @@
 namespace ibmedic::mad {
 
 std::optional<std::uint64_t> subnet_manager_guid(const std::string& device, int port,
-                                                 std::uint16_t sm_lid, const std::string& m_key_file) {
+                                                 std::uint16_t sm_lid,
+                                                 const std::string& m_key_file) {
   if (sm_lid == 0 || sm_lid > fabric::kMaxUnicastLid) {
     return std::nullopt;
   }

@@ -8,8 +8,8 @@
 namespace ibmedic::mad {
 
 struct LocalPort {
-  std::string device;  // empty: any
-  int port = 0;        // 0: any
+  std::string device;      // empty: any
+  int port = 0;            // 0: any
   std::string m_key_file;  // empty: no key
 };
 

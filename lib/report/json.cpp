@@ -4,8 +4,8 @@
 
 #include "lib/base/error.hpp"
 #include "lib/base/json_input.hpp"
-#include "lib/base/text.hpp"
 #include "lib/base/json_output.hpp"
+#include "lib/base/text.hpp"
 
 namespace ibmedic {
 
@@ -45,9 +45,7 @@ std::uint64_t take_guid(const Json& json) {
   return std::stoull(json.value("guid", "0"), nullptr, 16);
 }
 
-std::string print(const Json& json) {
-  return json_text(json, 2) + '\n';
-}
+std::string print(const Json& json) { return json_text(json, 2) + '\n'; }
 
 }  // namespace
 
@@ -218,9 +216,7 @@ std::string render_json(const Report& report) {
   return print(json);
 }
 
-std::string render_json(const Subject& subject) {
-  return json_text(Json(subject));
-}
+std::string render_json(const Subject& subject) { return json_text(Json(subject)); }
 
 Report parse_report(std::string_view json) {
   try {

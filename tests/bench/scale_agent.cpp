@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "lib/diagnosis/pace.hpp"
 #include "lib/host/traits.hpp"
 #include "version.hpp"
 
 namespace ibmedic::bench {
 namespace {
 
-constexpr int kPingsInTick = 5;
+constexpr int kPingsInTick = kPingsPerSecond / 4;
 
 // The low half of an epoch is the port's number.
 int port_of(Epoch epoch) { return static_cast<int>(epoch & UINT32_MAX); }
@@ -92,9 +93,11 @@ Task<> PaperAgent::converse(net::ChannelPtr channel) {
       peers_version_ = ack.peers_version;
       ++lists_taken_;
       for (int rail = 0; rail < kRails; ++rail) {
-        ports_.at(rail).peers.clear();
+        const std::vector<Target> old = std::exchange(ports_.at(rail).peers, {});
         for (const Peer& peer : (*ack.peers)[status_->ports[rail].info.key()]) {
-          ports_.at(rail).peers.push_back({peer.epoch});
+          const auto known = std::ranges::find(old, peer.epoch, &Target::epoch);
+          ports_.at(rail).peers.push_back(known == old.end() ? Target{peer.epoch, Clock::now()}
+                                                             : *known);
         }
       }
       follow_weather();
@@ -135,7 +138,7 @@ void PaperAgent::tick(Instant now) {
     for (int count = 0; count < kPingsInTick; ++count) {
       ping(port, own, now - kLossDeadline);
     }
-    if (now - kLossDeadline - port.open.first >= 10s) {
+    if (now - kLossDeadline - port.open.first >= kCleanBatch) {
       close_batch(port);
     }
     if (now >= port.connect_due) {
@@ -147,6 +150,10 @@ void PaperAgent::tick(Instant now) {
 void PaperAgent::ping(Port& port, Epoch own, Instant sent) {
   const std::size_t turn = port.turn++;
   const Target& peer = port.peers[turn % port.peers.size()];
+  // Pings are played only at their deadline, and none can have gone to a peer that was not known.
+  if (sent < peer.known_since) {
+    return;
+  }
   const bool faulty = sent >= weather_.since && sent < weather_.until;
   const double draw = static_cast<double>(random_() >> 11U) * 0x1p-53;
   const bool lost = draw < weather_.chance_loss + (faulty ? peer.loss : 0);

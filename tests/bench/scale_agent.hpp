@@ -35,6 +35,7 @@ class PaperAgent {
  private:
   struct Target {
     Epoch epoch = 0;
+    Instant known_since;
     float loss = 0;
   };
   struct Port {

@@ -17,7 +17,8 @@ Assignments::Assignments(const Roster& roster, const Orders& orders) {
     }
     for (const paths::Pair pair : group.pairs) {
       if (auto& entries = ports_[first + pair.src].entries; entries.size() < plan::kMaxPeers) {
-        entries.push_back({.port = first + pair.dst, .near = roster.are_near({number, pair.src}, {number, pair.dst})});
+        entries.push_back({.port = first + pair.dst,
+                           .near = roster.are_near({number, pair.src}, {number, pair.dst})});
       }
     }
   }

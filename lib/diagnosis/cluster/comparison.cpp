@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "lib/diagnosis/host_findings.hpp"
 #include "lib/diagnosis/cluster/odd_ones.hpp"
+#include "lib/diagnosis/host_findings.hpp"
 
 namespace ibmedic::cluster {
 namespace {
@@ -17,8 +17,7 @@ bool is_worth_saying(const Scene& scene, const Finding& finding) {
   if (host == scene.evidence.hosts().end()) {
     return finding.subject.own_host().empty();
   }
-  return host->second.reporting(scene.now) &&
-         !has_alike(host->second.status->findings, finding);
+  return host->second.reporting(scene.now) && !has_alike(host->second.status->findings, finding);
 }
 
 }  // namespace

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "collector_rules.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/cluster/fold.hpp"
 #include "lib/diagnosis/localise/findings.hpp"
-#include "collector_rules.hpp"
 
 namespace ibmedic::cluster {
 namespace {
@@ -98,8 +98,16 @@ bool Diagnoser::follow_orders(Orders orders, Instant now) {
 Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
   evidence_.expire(now);
   const bool new_roster = update_roster(fabric, now);
-  const Scene scene{evidence_,  roster_, fabric.errors, now, fabric.routes_changed_at,
-                    overviews_, orders_, tracker_.held(), settings_.expected_hosts, started_};
+  const Scene scene{evidence_,
+                    roster_,
+                    fabric.errors,
+                    now,
+                    fabric.routes_changed_at,
+                    overviews_,
+                    orders_,
+                    tracker_.held(),
+                    settings_.expected_hosts,
+                    started_};
 
   Verdicts delays;
   look_over(scene, delays);
@@ -114,9 +122,9 @@ Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
   comparison_.judge(scene, new_roster, verdicts);
   std::ranges::move(delays.sightings, std::back_inserter(verdicts.sightings));
 
-  for (const Sighting& ended :
+  for (const Sighting& over :
        tracker_.update(std::move(verdicts.sightings), fabric.findings, now)) {
-    evidence_.pardon(ended.pairs, ended.last_seen);
+    evidence_.pardon(over.pairs, over.last_seen);
   }
   if (follow_orders(std::move(verdicts.orders), now) || new_roster) {
     assignments_ = std::make_shared<Assignments>(roster_, orders_);

@@ -7,11 +7,11 @@
 #include "lib/diagnosis/cluster/loss_details.hpp"
 #include "lib/diagnosis/cluster/loss_gauge.hpp"
 #include "lib/diagnosis/cluster/loss_window.hpp"
+#include "lib/diagnosis/cluster/neighbours.hpp"
 #include "lib/diagnosis/localise/findings.hpp"
 #include "lib/diagnosis/localise/localise.hpp"
 #include "lib/diagnosis/plan/extra_probes.hpp"
 #include "lib/diagnosis/plan/plan.hpp"
-#include "lib/diagnosis/cluster/neighbours.hpp"
 
 namespace ibmedic::cluster {
 namespace {
@@ -25,6 +25,12 @@ constexpr Window kMiddle{20s, 6s};
 constexpr Window kLong{kLongestWindow, 30s};
 constexpr std::array kWindows = {kShort, Window{7s, 4s}, kMiddle, kLong};
 
+// Pardons take chance losses along, so the switches that none has touched seem worse than the rest.
+bool may_be_chance(const localise::Fault& fault) {
+  constexpr double kMostByChance = 2e-3;
+  return fault.subject.kind == Subject::Kind::kSwitch && fault.rate < kMostByChance;
+}
+
 // One kind of failure in one group.
 class Inquiry {
  public:
@@ -37,21 +43,23 @@ class Inquiry {
     verdicts_.cut_short = verdicts_.cut_short || found.cut_short;
     std::set<std::size_t> doubtful;
     for (const localise::Fault& fault : found.faults) {
+      if (kind_ == Failure::kLoss && may_be_chance(fault)) {
+        continue;
+      }
       Sum sum = add_up(group_, samples, fault.explains);
       if (named_.contains(fault.subject) || mostly_among(sum.pairs, explained_)) {
         explained_.merge(sum.pairs);
         continue;
       }
-      // The losses of a newer fault on its paths do not show that this one goes on.
-      std::vector<std::size_t> own;
-      std::ranges::copy_if(fault.explains, std::back_inserter(own), [&](std::size_t index) {
-        return !explained_.contains(pair_of(group_, samples[index]));
-      });
-      sum.last_failure = add_up(group_, samples, own).last_failure;
+      sum.last_failure = last_seen(samples, fault, window);
       if (neighbours_agree(scene_, group_, fault.subject, sum)) {
         name(fault, sum, window);
-        if (kind_ == Failure::kLoss && neighbours_suffer(group_, fault.subject, samples)) {
-          sightings_.back().finding.alternatives = {Subject()};
+        // A short window's few losses fall unevenly on the hosts of a switch.
+        if (kind_ == Failure::kLoss &&
+            neighbours_suffer(
+                group_, fault.subject,
+                window.length < kMiddle.length ? gauge_.recent_failures() : samples)) {
+          shared_.insert(fault.subject);
         }
       } else {
         doubtful.insert(fault.explains.begin(), fault.explains.end());
@@ -77,6 +85,8 @@ class Inquiry {
     }
   }
 
+  const std::set<Subject>& shared() const { return shared_; }
+
   void conclude() {
     std::set<EpochPair> named = explained_;
     for (Sighting& sighting : sightings_) {
@@ -99,6 +109,24 @@ class Inquiry {
   }
 
  private:
+  Instant last_seen(std::span<const Sample> samples, const localise::Fault& fault,
+                    const Window& window) const {
+    // The losses of a newer fault on its paths do not show that this one goes on.
+    std::vector<std::size_t> own;
+    std::ranges::copy_if(fault.explains, std::back_inserter(own), [&](std::size_t index) {
+      return !explained_.contains(pair_of(group_, samples[index]));
+    });
+    // Nor do the few that chance brings to a part which carries much.
+    const auto is_recent = [&](std::size_t index) {
+      return scene_.now - samples[index].last_failure <= window.quiet;
+    };
+    const double expected = own.size() * to_seconds(window.quiet) / to_seconds(window.length);
+    if (4.0 * std::ranges::count_if(own, is_recent) < expected) {
+      std::erase_if(own, is_recent);
+    }
+    return add_up(group_, samples, own).last_failure;
+  }
+
   bool is_full_mesh() const { return group_.members.size() <= plan::kMaxPeers + 1; }
 
   void name(const localise::Fault& fault, const Sum& sum, const Window& window) {
@@ -142,6 +170,7 @@ class Inquiry {
   std::vector<Sighting> sightings_;
   std::set<Subject> named_;        // with no alternatives
   std::set<EpochPair> explained_;  // by those
+  std::set<Subject> shared_;       // of those, the cables whose neighbours suffer too
   Sum unplaced_;
 };
 
@@ -150,6 +179,7 @@ class Inquiry {
 void judge_loss(const Scene& scene, Verdicts& verdicts) {
   const bool loss_held = std::ranges::any_of(
       scene.held, [](const Sighting& one) { return !one.pairs.empty() && !one.finding.clearing; });
+  std::set<Subject> shared;
   for (const Group& group : scene.roster.groups()) {
     Inquiry loss(scene, group, Failure::kLoss, verdicts);
     Inquiry corruption(scene, group, Failure::kCorruption, verdicts);
@@ -169,11 +199,12 @@ void judge_loss(const Scene& scene, Verdicts& verdicts) {
     }
     loss.conclude();
     corruption.conclude();
+    shared.insert(loss.shared().begin(), loss.shared().end());
     for (const Sighting& finding : scene.held) {
       loss.confirm_repair(finding);
     }
   }
-  fold_shared_cables(verdicts.sightings);
+  fold_shared_cables(verdicts.sightings, shared);
 }
 
 }  // namespace ibmedic::cluster

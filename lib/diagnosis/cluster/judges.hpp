@@ -17,6 +17,7 @@ struct Sighting {
   Instant last_seen;
   Duration quiet = 0s;        // a fault that goes on may show nothing for this long
   std::set<EpochPair> pairs;  // whose failures it explains
+  bool pardoned = false;      // those failures are out of the evidence
 
   bool is_vague() const;  // it does not name one part
 };
@@ -26,12 +27,12 @@ struct Scene {
   const Roster& roster;
   const fabric::ErrorGrowth& errors;
   Instant now;
-  Instant routes_changed_at;            // older probes may have gone another way
-  std::span<const Overview> overviews;  // in step with the roster's groups
-  const Orders& orders;                 // those in force
-  std::span<const Sighting> held;  // the findings of the report
+  Instant routes_changed_at;                    // older probes may have gone another way
+  std::span<const Overview> overviews;          // in step with the roster's groups
+  const Orders& orders;                         // those in force
+  std::span<const Sighting> held;               // the findings of the report
   const std::set<std::string>& expected_hosts;  // empty: those that have ever reported
-  Instant started;  // the collector
+  Instant started;                              // the collector
 
   const Overview& overview_of(const Group& group) const {
     return overviews[&group - roster.groups().data()];

@@ -21,11 +21,15 @@ const localise::Fault* find(std::span<const localise::Fault> faults, const Subje
 
 }  // namespace
 
-Finding LossGauge::measure(localise::Fault fault, const Sum& sum, Duration window) {
+std::span<const Sample> LossGauge::recent_failures() {
   if (!recent_failures_) {
     recent_failures_ = collect_failures(scene_.roster, group_, start_of(scene_, kLongestLook));
   }
-  const Sum recent = failures_of(sum.pairs, *recent_failures_);
+  return *recent_failures_;
+}
+
+Finding LossGauge::measure(localise::Fault fault, const Sum& sum, Duration window) {
+  const Sum recent = failures_of(sum.pairs, recent_failures());
   const Instant onset =
       recent.pairs.empty() ? sum.first_failure : std::min(sum.first_failure, recent.first_failure);
   Look* look = look_from(onset);

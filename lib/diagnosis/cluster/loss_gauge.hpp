@@ -17,6 +17,9 @@ class LossGauge {
   // `fault` and `sum` are what a window of that length shows.
   Finding measure(localise::Fault fault, const Sum& sum, Duration window);
 
+  // Those of the last 20 s.
+  std::span<const Sample> recent_failures();
+
  private:
   struct Reading {
     std::vector<Sample> samples;

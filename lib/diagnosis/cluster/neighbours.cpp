@@ -28,12 +28,6 @@ bool is_dead(const Sighting& sighting) {
   return sighting.finding.code == "link_down" && sighting.finding.subject.ends.size() == 1;
 }
 
-bool is_shared(const Sighting& sighting) {
-  const Finding& finding = sighting.finding;
-  return finding.loss_rate && finding.subject.ends.size() == 1 &&
-         finding.alternatives == std::vector{Subject()};
-}
-
 std::vector<std::string> hosts_of(std::span<const Sighting> sightings, auto counts) {
   std::set<std::string> hosts;
   for (const Sighting& sighting : sightings) {
@@ -82,22 +76,24 @@ bool neighbours_suffer(const Group& group, const Subject& suspect,
     }
   }
   return std::ranges::count_if(group.members[*port].neighbours,
-                               [&](paths::EndpointId id) { return 4 * others[id] >= own; }) >= 2;
+                               [&](paths::EndpointId id) { return 5 * others[id] >= own; }) >= 2;
 }
 
-void fold_shared_cables(std::vector<Sighting>& sightings) {
+void fold_shared_cables(std::vector<Sighting>& sightings, const std::set<Subject>& shared) {
   constexpr std::size_t kFewestDead = 4;
   const bool many_dead = hosts_of(sightings, is_dead).size() >= kFewestDead;
   const auto folds = [&](const Sighting& one) {
-    return is_shared(one) || (many_dead && is_dead(one));
+    return (one.finding.loss_rate && shared.contains(one.finding.subject)) ||
+           (many_dead && is_dead(one));
   };
   const std::vector<std::string> hosts = hosts_of(sightings, folds);
   if (hosts.empty()) {
     return;
   }
-  const auto cables = std::ranges::stable_partition(sightings, std::not_fn(folds));
+  const auto cables = std::ranges::partition(sightings, std::not_fn(folds));
   const Sighting& latest = *std::ranges::max_element(cables, {}, &Sighting::last_seen);
-  Sighting folded{.last_seen = latest.last_seen, .quiet = latest.quiet};
+  Sighting folded{.last_seen = latest.last_seen,
+                  .quiet = std::ranges::min_element(cables, {}, &Sighting::quiet)->quiet};
   Finding& finding = folded.finding;
   for (const Sighting& sighting : cables) {
     folded.pairs.insert(sighting.pairs.begin(), sighting.pairs.end());
@@ -113,7 +109,7 @@ void fold_shared_cables(std::vector<Sighting>& sightings) {
   } else {
     finding.code = "packet_loss";
     finding.loss_rate = latest.finding.loss_rate;
-    finding.summary = fmt::format("Hosts that are next by name lose {} of round trips alike: {}.",
+    finding.summary = fmt::format("{} of round trips are lost at {}, and at hosts next by name.",
                                   format_percent(*finding.loss_rate), name_hosts(hosts));
   }
   sightings.erase(cables.begin(), cables.end());

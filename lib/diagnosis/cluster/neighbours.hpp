@@ -13,7 +13,8 @@ bool neighbours_agree(const Scene& scene, const Group& group, const Subject& sus
 // Whether they lose as it does to others, as under a bad switch.
 bool neighbours_suffer(const Group& group, const Subject& suspect, std::span<const Sample> samples);
 
-// Makes one sighting of the cables that have the fabric as their alternative, or died together.
-void fold_shared_cables(std::vector<Sighting>& sightings);
+// Makes one sighting of the cables whose neighbours suffer, which are `shared`, or that died
+// together.
+void fold_shared_cables(std::vector<Sighting>& sightings, const std::set<Subject>& shared);
 
 }  // namespace ibmedic::cluster

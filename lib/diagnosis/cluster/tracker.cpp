@@ -64,12 +64,20 @@ std::vector<Sighting> Tracker::update(std::vector<Sighting> sightings,
   drop_superseded();
   note_victims(from_fabric, now);
   drop_victims();
-  const auto over = std::ranges::partition(held_, [&](const Sighting& sighting) {
-    return now - sighting.last_seen <= std::max(clear_after_, sighting.quiet);
-  });
-  std::vector<Sighting> ended(std::move_iterator(over.begin()), std::move_iterator(over.end()));
-  held_.erase(over.begin(), over.end());
-  return ended;
+  const auto has_ended = [&](const Sighting& sighting) {
+    return now - sighting.last_seen > std::max(clear_after_, sighting.quiet);
+  };
+  // Left to slide out of the long window, the last of a repaired fault's losses fit other parts.
+  constexpr Duration kSurelyOver = 30s;
+  std::vector<Sighting> over;
+  for (Sighting& sighting : held_) {
+    if ((has_ended(sighting) || now - sighting.last_seen > kSurelyOver) &&
+        !std::exchange(sighting.pardoned, true)) {
+      over.push_back(sighting);
+    }
+  }
+  std::erase_if(held_, has_ended);
+  return over;
 }
 
 void Tracker::refresh(Sighting& known, Sighting sighting, Instant now) {
@@ -99,6 +107,7 @@ void Tracker::refresh(Sighting& known, Sighting sighting, Instant now) {
     known.finding = std::move(sighting.finding);
     known.last_seen = sighting.last_seen;
     known.quiet = sighting.quiet;
+    known.pardoned = false;
   }
 }
 

@@ -15,7 +15,7 @@ class Tracker {
   explicit Tracker(Duration clear_after) : clear_after_(clear_after) {}
 
   // `from_fabric` are the sweep's findings, which may explain some of the sightings. Returns the
-  // findings that have ended.
+  // faults that have just proved to be over, whose findings may last a while yet.
   std::vector<Sighting> update(std::vector<Sighting> sightings,
                                std::span<const Finding> from_fabric, Instant now);
 
@@ -37,7 +37,7 @@ class Tracker {
   Duration clear_after_;
   std::vector<Sighting> held_;
   std::map<std::string, Instant> victims_;  // when each was last cut off
-  std::vector<Finding> remarks_;  // of severity info, which are not held
+  std::vector<Finding> remarks_;            // of severity info, which are not held
 };
 
 }  // namespace ibmedic::cluster

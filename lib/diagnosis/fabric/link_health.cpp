@@ -214,7 +214,8 @@ std::optional<Finding> flap_finding(const KnownLink& link, double now,
   if (count < kFlaps || within(std::max(kFlapLinger, options.linger)) == 0) {
     return std::nullopt;
   }
-  const bool critical = within(kFlapBurst) >= (link.is_trunk() ? kFlaps : kFlapsToDrain) && within(options.linger) > 0;
+  const bool critical = within(kFlapBurst) >= (link.is_trunk() ? kFlaps : kFlapsToDrain) &&
+                        within(options.linger) > 0;
   return Finding{
       .code = "link_flapping",
       .severity = critical ? Severity::kCritical : Severity::kWarning,

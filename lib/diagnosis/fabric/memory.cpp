@@ -8,8 +8,8 @@
 
 #include "lib/base/error.hpp"
 #include "lib/base/json_input.hpp"
-#include "lib/diagnosis/fabric/link_health.hpp"
 #include "lib/base/json_output.hpp"
+#include "lib/diagnosis/fabric/link_health.hpp"
 
 namespace ibmedic::fabric {
 namespace {
@@ -106,8 +106,7 @@ std::string save_memory(const Memory& memory) {
   std::string links;
   for (const auto& [key, link] : memory) {
     // A node's description need not be UTF-8.
-    links += (links.empty() ? "" : ",") +
-             json_text(link_json(link));
+    links += (links.empty() ? "" : ",") + json_text(link_json(link));
   }
   return fmt::format(R"({{"format":{},"links":[{}]}})", kFormat, links);
 }

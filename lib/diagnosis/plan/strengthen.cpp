@@ -90,7 +90,7 @@ class Strengthener {
     for (SwitchId leaf = 0; leaf < model_.switch_count(); ++leaf) {
       const std::vector<EndpointId>& ports = draft_.under(leaf);
       several_hosts_.push_back(
- std::ranges::any_of(ports, [&](EndpointId id) { return may_pair(id, ports[0]); }));
+          std::ranges::any_of(ports, [&](EndpointId id) { return may_pair(id, ports[0]); }));
     }
     for (ArcId arc = 0; arc < model_.arc_count(); ++arc) {
       if (model_.topology().is_trunk(paths::link_of(arc))) {
@@ -266,7 +266,7 @@ class Strengthener {
   Draft& draft_;
   const paths::PathModel& model_;
   PartId first_cable_;
-  std::vector<bool> several_hosts_;  // by leaf
+  std::vector<bool> several_hosts_;         // by leaf
   std::vector<Destinations> destinations_;  // for each arc, whose traffic it carries
   std::vector<std::vector<bool>> passes_;   // for each destination, the switches on routes to it
   // For each round trip, in one run: its source's number of peers, its number of parts, and those.

@@ -257,9 +257,11 @@ void judge_unmanaged_ports(Inquiry& inquiry) {
   // A listing also shows the ports that nobody uses.
   const bool spare =
       std::ranges::none_of(waiting, [](const Event* event) { return event->detail.empty(); }) &&
-      !inquiry.all([](const Event& event) {
-        return event.kind == Kind::kPortActive || is_failed_transfer(event);
-      }).empty();
+      !inquiry
+           .all([](const Event& event) {
+             return event.kind == Kind::kPortActive || is_failed_transfer(event);
+           })
+           .empty();
   inquiry.conclude(
       waiting,
       {.code = "no_subnet_manager",

@@ -163,8 +163,7 @@ void judge_addressing(Inquiry& inquiry) {
   });
   if (!bad_gid.empty()) {
     stop(inquiry, bad_gid, "gid_mismatch",
-         failure_of(bad_gid) + ": the chosen GID index has no usable address there.",
-         kGidFix);
+         failure_of(bad_gid) + ": the chosen GID index has no usable address there.", kGidFix);
   }
 
   if (const Events invalid = inquiry.open([](const Event& event) {

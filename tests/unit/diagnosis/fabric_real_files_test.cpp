@@ -8,8 +8,8 @@
 #include "lib/base/error.hpp"
 #include "lib/diagnosis/fabric/findings.hpp"
 #include "lib/fabric/load.hpp"
-#include "tests/unit/diagnosis/fabric_lines.hpp"
 #include "tests/table_walk.hpp"
+#include "tests/unit/diagnosis/fabric_lines.hpp"
 
 namespace ibmedic::fabric {
 namespace {

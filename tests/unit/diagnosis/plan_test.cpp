@@ -8,8 +8,8 @@
 #include <set>
 
 #include "lib/diagnosis/plan/extra_probes.hpp"
-#include "tests/unit/diagnosis/probed_fabric.hpp"
 #include "tests/table_walk.hpp"
+#include "tests/unit/diagnosis/probed_fabric.hpp"
 
 namespace ibmedic::plan {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "lib/fabric/join.hpp"
 #include "lib/fabric/subjects.hpp"
-#include "tests/unit/small_fabric.hpp"
 #include "tests/table_walk.hpp"
+#include "tests/unit/small_fabric.hpp"
 
 namespace ibmedic::fabric {
 namespace {

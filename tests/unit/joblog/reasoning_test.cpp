@@ -48,7 +48,8 @@ TEST(Blame, TheRailsOfOneDeadPeerDoNotConvictTheSurvivor) {
   for (const std::string rail : {"0", "1", "2", "3"}) {
     const std::string peer = ucx_peer("n1", "dlid=2" + rail + " sl=0");
     one_adapter += ucx_retry("n1") + peer;
-    each_rail += ucx("n1", "Transport retry count exceeded on mlx5_" + rail + ":1/IB (synd 0x15)") + peer;
+    each_rail +=
+        ucx("n1", "Transport retry count exceeded on mlx5_" + rail + ":1/IB (synd 0x15)") + peer;
   }
   EXPECT_THAT(report_of({one_adapter}).bad_hosts(), ElementsAre("n1"));
   EXPECT_THAT(report_of({each_rail}).bad_hosts(), ElementsAre());

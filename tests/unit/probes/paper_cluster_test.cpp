@@ -197,6 +197,43 @@ TEST(PaperCluster, ADeadSwitchIsOneFindingWithOrWithoutATopology) {
   }
 }
 
+TEST(PaperCluster, BlamesNoHostForASwitchThatNoTopologyShows) {
+  for (unsigned seed = 0; seed < 2 * kSeeds; ++seed) {
+    SCOPED_TRACE(seed);
+    PaperCluster site(48, seed);
+    settle(site);
+    const double rate = seed % 2 == 0 ? 1 : 0.1;
+    site.loss = [=](int a, int b, bool) { return std::min(a, b) < kHostsPerLeaf ? rate : 0.0; };
+    site.run(20s);
+    EXPECT_THAT(site.faults(),
+                ElementsAre(rate == 1 ? "switch_down the fabric" : "packet_loss the fabric"));
+    site.loss = cable_of(0, 0);
+    site.run(20s);
+    EXPECT_THAT(site.ever, Each(HasSubstr("the fabric")));
+  }
+}
+
+TEST(PaperCluster, NamesTwoDeadCablesSideBySide) {
+  PaperCluster site(12, 1);
+  settle(site);
+  site.loss = [](int a, int b, bool) { return a / 2 == 2 || b / 2 == 2 ? 1.0 : 0.0; };
+  site.run(8s);
+  EXPECT_THAT(site.faults(), ElementsAre("link_down h4", "link_down h5"));
+}
+
+TEST(PaperCluster, BlamesNoLeafForChanceLosses) {
+  PaperCluster site(96, 1);
+  const ProbedFabric tree(3, 4, 32);
+  site.fabric.model = std::make_shared<paths::PathModel>(tree.topology, tree.routes);
+  for (auto& host : site.hosts) {
+    host.port().info.infiniband = true;
+  }
+  site.loss = [](int, int, bool) { return 1.5e-3; };
+  site.run(60s);
+  EXPECT_EQ(site.report().coverage->ports_probed, 96);
+  EXPECT_THAT(site.ever, IsEmpty());
+}
+
 TEST(PaperCluster, PortsThatGoDownTogetherAreOneFindingAndTheLastBackIsNotBlamed) {
   PaperCluster site(48, 1);
   add_tree(site);

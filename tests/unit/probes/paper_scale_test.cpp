@@ -47,6 +47,25 @@ TEST_F(PaperClusterAtScale, NamesALossyUplinkWithItsRate) {
   EXPECT_NEAR(*site_.report().findings.at(0).loss_rate, 0.1, 0.05);
 }
 
+TEST_F(PaperClusterAtScale, ChanceLossesDoNotMoveTheBlameFromADeadCableToItsLeaf) {
+  site_.loss = [](int, int, bool) { return 1.5e-3; };
+  site_.run(18s);
+  site_.loss = [](int a, int b, bool) { return a == 5 || b == 5 ? 1.0 : 1.5e-3; };
+  EXPECT_TRUE(site_.run(6s, [&] { return site_.faults().contains("link_down h5"); }));
+  EXPECT_THAT(site_.ever, testing::Each(testing::EndsWith(" h5")));
+}
+
+TEST_F(PaperClusterAtScale, ALossySpineIsNeverDownAndItsRepairIsSeen) {
+  site_.run(18s);
+  site_.loss = [&](int a, int b, bool) {
+    return a / 16 != b / 16 && (a % 8 == 2 || b % 8 == 2) ? 0.05 : 5e-4;
+  };
+  site_.run(8s);
+  site_.loss = [](int, int, bool) { return 5e-4; };
+  EXPECT_TRUE(site_.run(50s, [&] { return site_.faults().empty(); }));
+  EXPECT_THAT(site_.ever, ElementsAre("packet_loss switch spine2"));
+}
+
 TEST_F(PaperClusterAtScale, NamesASlowHost) {
   site_.rtt_us = [](int a, int b) { return a == 77 || b == 77 ? 900.0 : 5.0; };
   expect_named("high_latency h77", 30s);

@@ -51,8 +51,7 @@ bool lost_pings(const Member& source, Epoch target, const Outcome& during) {
 
 class Court {
  public:
-  Court(const Scene& scene, Verdicts& verdicts)
-      : scene_(scene), verdicts_(verdicts) {
+  Court(const Scene& scene, Verdicts& verdicts) : scene_(scene), verdicts_(verdicts) {
     for (const auto sightings : {scene.held, std::span<const Sighting>(verdicts.sightings)}) {
       for (const Sighting& sighting : sightings) {
         if (sighting.finding.loss_rate) {
@@ -234,8 +233,6 @@ class Court {
 
 }  // namespace
 
-void judge_connections(const Scene& scene, Verdicts& verdicts) {
-  Court(scene, verdicts).judge();
-}
+void judge_connections(const Scene& scene, Verdicts& verdicts) { Court(scene, verdicts).judge(); }
 
 }  // namespace ibmedic::cluster
