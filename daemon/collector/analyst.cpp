@@ -1,6 +1,7 @@
 #include "daemon/collector/analyst.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include "daemon/collector/documents.hpp"
 #include "daemon/collector/recall.hpp"
@@ -13,6 +14,8 @@ namespace ibmedic::collector {
 namespace {
 
 constexpr Duration kSaveEvery = 2s;
+// Each thread has a heap of its own, whose free pages glibc would keep for that thread alone.
+constexpr Duration kTrimEvery = 10s;
 constexpr Duration kKnockAfter = 5s;
 
 cluster::Settings settings_of(const Config& config) {
@@ -67,6 +70,11 @@ std::shared_ptr<const Bulletin> Analyst::round(Inbox inbox) {
   for (const std::string& name : file_.set_aside()) {
     diagnosis.report.notes.push_back(
         fmt::format("The database was damaged. The history until then is in {}.", name));
+  }
+
+  if (now - trimmed_ >= kTrimEvery) {
+    trimmed_ = now;
+    malloc_trim(0);
   }
 
   auto bulletin = std::make_shared<Bulletin>(Bulletin{.time = now,

@@ -72,6 +72,7 @@ class Analyst {
   std::vector<Finding> logged_;
   std::shared_ptr<const Bulletin> bulletin_;  // the last
   Instant saved_;
+  Instant trimmed_;
   std::uint64_t told_version_ = 0;  // of the evidence, when the fabric last heard of its ports
 };
 

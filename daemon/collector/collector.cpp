@@ -159,10 +159,11 @@ Task<> Collector::keep_analysing() {
     } catch (const std::exception& error) {
       spdlog::error("the analysis failed: {}", error.what());
     }
-    // A tenth of a core where a round each second allows that, and never more than half.
+    // A tenth of a core where a round each second allows that. Long rounds mean that a fault is
+    // being traced, so the rest after one is short.
     const Duration taken = Clock::now() - began;
-    co_await sleep_until(began +
-                         std::max(std::clamp<Duration>(10 * taken, kRoundEvery, 1s), 2 * taken));
+    co_await sleep_until(
+        began + std::max(std::clamp<Duration>(10 * taken, kRoundEvery, 1s), taken + kRoundEvery));
   }
 }
 

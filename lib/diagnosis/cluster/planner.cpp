@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace ibmedic::cluster {
 namespace {
@@ -55,8 +56,9 @@ Planner::Choice Planner::choose(const std::string& group, const Model& model,
   const auto waiting = std::ranges::find(wishes_, group, &Wish::group);
   const bool fits = made.model.lock() == model && still_fits(made.endpoints, endpoints, matches);
   if (!fits && endpoints.size() > kMostPlannedAtOnce) {
-    (waiting == wishes_.end() ? wishes_.emplace_back() : *waiting) = {
-        group, model, {endpoints.begin(), endpoints.end()}};
+    Wish& wish = waiting == wishes_.end() ? wishes_.emplace_back(Wish{group}) : *waiting;
+    wish.model = model;
+    wish.endpoints = {endpoints.begin(), endpoints.end()};
   } else if (waiting != wishes_.end()) {
     wishes_.erase(waiting);
   }
@@ -101,7 +103,18 @@ bool Planner::advance(Instant now) {
     rested_ = now + (now - started_);
     return true;
   }
-  if (!wishes_.empty() && now >= rested_) {
+  if (wishes_.empty()) {
+    return false;
+  }
+  // While a cluster starts, a plan for the first few hosts would only hold up that for all.
+  constexpr Duration kSteady = 2s;
+  constexpr Duration kLongestWait = 20s;
+  Wish& wish = wishes_.front();
+  wish.waiting_since = wish.waiting_since.value_or(now);
+  if (std::exchange(wish.ports_seen, wish.endpoints.size()) < wish.endpoints.size()) {
+    wish.grew = now;
+  }
+  if (now >= rested_ && (now - wish.grew >= kSteady || now - *wish.waiting_since >= kLongestWait)) {
     making_for_ = wishes_.front().group;
     started_ = now;
     making_ = std::async(std::launch::async, make, std::move(wishes_.front()));

@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,9 @@ class Planner {
     std::string group;
     Model model;
     std::vector<paths::Endpoint> endpoints;
+    std::optional<Instant> waiting_since;
+    std::size_t ports_seen = 0;
+    Instant grew;
   };
 
   static Made make(const Wish& wish);

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <map>
 #include <numeric>
 #include <unordered_map>
-
-#include "lib/diagnosis/paths/traffic.hpp"
 
 namespace ibmedic::localise {
 
@@ -45,6 +44,22 @@ Crossings::Crossings(const paths::PathModel& model, paths::Endpoints endpoints,
   }
   slot_starts_.push_back(slots_.size());
   index_crossers(cable_slot(endpoints.size()));
+  if (!bundles_.empty()) {
+    find_twins();
+  }
+}
+
+void Crossings::find_twins() {
+  std::map<std::vector<SwitchId>, std::size_t> known;
+  for (const SwitchId leaf : model_.leaves()) {
+    std::vector<SwitchId> neighbours;
+    std::ranges::transform(model_.exits(leaf), std::back_inserter(neighbours), &paths::Exit::to);
+    std::ranges::sort(neighbours);
+    const bool may_share = model_.leaves().size() >= options_.twins_from && !neighbours.empty();
+    const std::size_t index =
+        may_share ? known.try_emplace(neighbours, twins_.size()).first->second : twins_.size();
+    (index == twins_.size() ? twins_.emplace_back() : twins_[index]).push_back(leaf);
+  }
 }
 
 bool Crossings::add_route(const Trial& trial, const paths::Endpoint& a, const paths::Endpoint& b,
@@ -114,40 +129,54 @@ std::vector<Exposure> Crossings::certain_exposures(std::span<const Slot> slots) 
   return exposures;
 }
 
+void Crossings::add_legs(std::span<const SwitchId> leaves,
+                         std::span<const paths::SpreadShares::Share> shares, Legs& legs) const {
+  if (shares.empty()) {
+    return;
+  }
+  std::vector<float> from(model_.switch_count());
+  for (const auto& [source, share] : shares) {
+    from[source] = options_.unavoidable_only && share < 0.999 ? 0 : static_cast<float>(share);
+  }
+  // The shares are those towards the first twin, which sends to the others as they do to it.
+  from[leaves.front()] = from[leaves.back()];
+  for (const SwitchId leaf : leaves) {
+    for (const std::uint32_t id : bundles_at_[leaf]) {
+      const bool outward = bundles_[id].high == leaf;
+      legs[id].at(outward ? 0 : 1) += from[outward ? bundles_[id].low : bundles_[id].high];
+    }
+  }
+}
+
 void Crossings::add_spread_exposures(const Suspect& suspect,
                                      std::vector<Exposure>& exposures) const {
   if (bundles_.empty()) {
     return;
   }
   paths::SpreadShares shares(model_);
-  std::vector<std::array<float, 2>> legs(bundles_.size());
-  std::vector<float> from(model_.switch_count());
-  const auto add = [&](SwitchId leaf, std::span<const paths::SpreadShares::Share> found) {
-    if (found.empty()) {
-      return;
-    }
-    for (const auto& [source, share] : found) {
-      from[source] = options_.unavoidable_only && share < 0.999 ? 0 : static_cast<float>(share);
-    }
-    for (const std::uint32_t id : bundles_at_[leaf]) {
-      const bool outward = bundles_[id].high == leaf;
-      legs[id].at(outward ? 0 : 1) += from[outward ? bundles_[id].low : bundles_[id].high];
-    }
-    for (const auto& [source, share] : found) {
-      from[source] = 0;
-    }
-  };
+  Legs legs(bundles_.size());
   const std::vector<paths::ArcId> arcs =
       suspect.part.kind == Part::Kind::kTrunk ? arcs_of(suspect) : std::vector<paths::ArcId>();
-  for (const SwitchId leaf : model_.leaves()) {
-    if (bundles_at_[leaf].empty()) {
-      continue;
+  const auto serve = [&](std::span<const SwitchId> leaves) {
+    if (std::ranges::all_of(leaves, [&](SwitchId leaf) { return bundles_at_[leaf].empty(); })) {
+      return;
     }
     if (arcs.empty()) {
-      add(leaf, shares.through_switch(suspect.part.id, leaf));
+      add_legs(leaves, shares.through_switch(suspect.part.id, leaves.front()), legs);
     }
     for (const paths::ArcId arc : arcs) {
-      add(leaf, shares.through_arc(arc, leaf));
+      add_legs(leaves, shares.through_arc(arc, leaves.front()), legs);
+    }
+  };
+  const SwitchId tail = arcs.empty() ? suspect.part.id : model_.tail_of(arcs.front());
+  const SwitchId head = arcs.empty() ? suspect.part.id : model_.head_of(arcs.front());
+  for (const Twins& twins : twins_) {
+    if (std::ranges::count(twins, tail) + std::ranges::count(twins, head) == 0) {
+      serve(twins);
+      continue;
+    }
+    for (const SwitchId& leaf : twins) {
+      serve({&leaf, 1});
     }
   }
   for (std::size_t id = 0; id < bundles_.size(); ++id) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <span>
@@ -7,6 +8,7 @@
 
 #include "lib/diagnosis/localise/likelihood.hpp"
 #include "lib/diagnosis/paths/part.hpp"
+#include "lib/diagnosis/paths/traffic.hpp"
 
 namespace ibmedic::localise {
 
@@ -27,6 +29,7 @@ class Crossings {
     bool by_tables = false;  // where they lead both ways; all else takes any shortest path
     // A pair's quickest round trip shows only the parts that no path avoids.
     bool unavoidable_only = false;
+    std::size_t twins_from = 256;  // leaves; among fewer, each is its own only twin
   };
 
   Crossings(const paths::PathModel& model, paths::Endpoints endpoints, const Trials& trials,
@@ -62,13 +65,22 @@ class Crossings {
     return bundles_at_[leaf];
   }
 
+  // Leaves with the same neighbours. The shortest paths to them differ only in the last cable, so
+  // on a large fabric they are served together.
+  using Twins = std::vector<paths::SwitchId>;
+  [[nodiscard]] std::span<const Twins> twins() const { return twins_; }
+
  private:
   // False where the trial is left to the shortest paths.
   bool add_route(const Trial& trial, const paths::Endpoint& a, const paths::Endpoint& b,
                  std::vector<paths::Exit>& path);
   void index_crossers(Slot count);
+  void find_twins();
   [[nodiscard]] std::span<const TrialId> crossers_of(Slot slot) const;
   [[nodiscard]] std::vector<Exposure> certain_exposures(std::span<const Slot> slots) const;
+  using Legs = std::vector<std::array<float, 2>>;  // for each bundle, out and back
+  void add_legs(std::span<const paths::SwitchId> leaves,
+                std::span<const paths::SpreadShares::Share> shares, Legs& legs) const;
   void add_spread_exposures(const Suspect& suspect, std::vector<Exposure>& exposures) const;
 
   const paths::PathModel& model_;
@@ -80,6 +92,7 @@ class Crossings {
   std::vector<std::uint32_t> crosser_starts_;
   std::vector<Bundle> bundles_;
   std::vector<std::vector<std::uint32_t>> bundles_at_;
+  std::vector<Twins> twins_;
 };
 
 // The arcs of a suspect trunk.

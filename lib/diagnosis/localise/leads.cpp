@@ -6,6 +6,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "lib/diagnosis/localise/spreader.hpp"
+
 namespace ibmedic::localise {
 namespace {
 
@@ -69,32 +71,6 @@ double most_gain(const Sums& sums) {
                   sums.surprise);
 }
 
-// Sends each bundle's amount over the shortest paths both ways, and adds them up for each arc and
-// switch.
-template <typename Amount>
-std::vector<Amount> spread_bundles(const Crossings& crossings, const std::vector<Amount>& amounts) {
-  const paths::PathModel& model = crossings.model();
-  std::vector<Amount> sums(crossings.cable_slot(0));
-  std::vector<Amount> sources(model.switch_count());
-  for (const paths::SwitchId leaf : model.leaves()) {
-    bool any = false;
-    for (const std::uint32_t id : crossings.bundles_at(leaf)) {
-      const Crossings::Bundle& bundle = crossings.bundles()[id];
-      sources[bundle.low == leaf ? bundle.high : bundle.low] = amounts[id];
-      any = any || amounts[id] != Amount{};
-    }
-    if (any) {
-      model.spread(
-          leaf, sources,
-          [&](paths::SwitchId id, const Amount& amount) {
-            sums[crossings.switch_slot(id)] += amount;
-          },
-          [&](paths::ArcId arc, const Amount& amount) { sums[arc] += amount; });
-    }
-  }
-  return sums;
-}
-
 // Of probes that all return, where `survival` is expected.
 Load clean_load(double sent, double survival) {
   const double expected = sent * (1 - survival);
@@ -123,7 +99,7 @@ void add_spread_loads(const Crossings& crossings, const Survival& survival,
       }
     }
   }
-  const std::vector<Load> loads = spread_bundles(crossings, differences);
+  const std::vector<Load> loads = Spreader(crossings).spread(differences);
   for (std::size_t slot = 0; slot < loads.size(); ++slot) {
     if (sent[slot] > 0) {
       all.load = clean_load(sent[slot], usual) += loads[slot];
@@ -224,7 +200,7 @@ LeadFinder::LeadFinder(const Crossings& crossings, const Priors& priors)
     sent.push_back(std::transform_reduce(bundle.trials.begin(), bundle.trials.end(), 0.0,
                                          std::plus(), [&](TrialId id) { return trials[id].sent; }));
   }
-  spread_sent_ = spread_bundles(crossings, sent);
+  spread_sent_ = Spreader(crossings).spread(sent);
 }
 
 Leads LeadFinder::find(const Survival& survival, double floor) const {

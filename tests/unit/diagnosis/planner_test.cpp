@@ -16,7 +16,7 @@ class LargePlans : public testing::Test {
 
   void finish() {
     now_ += 1h;
-    for (int left = 60'000; left > 0 && !planner_.advance(now_); --left) {
+    for (int left = 60'000; left > 0 && !planner_.advance(now_ += 10ms); --left) {
       std::this_thread::sleep_for(1ms);
     }
   }
@@ -41,6 +41,16 @@ TEST_F(LargePlans, ANewPortWaitsForTheNextPlanWhileTheOthersGoOn) {
   EXPECT_EQ(std::ranges::count(meanwhile.planned, false), 1);
   finish();
   EXPECT_EQ(choose().pairs, plan::make_plan(*model_, present_).pairs);
+}
+
+TEST_F(LargePlans, WaitsForPortsThatAreStillArriving) {
+  for (std::size_t absent = 5; absent > 0; --absent) {
+    present_ = {tree_.endpoints.begin(), tree_.endpoints.end() - static_cast<int>(absent)};
+    choose();
+    planner_.advance(now_ += 1s);
+  }
+  finish();
+  EXPECT_EQ(std::ranges::count(choose().planned, false), 0);
 }
 
 TEST_F(LargePlans, APortThatGoesAndReturnsHasItsPeersAtOnce) {

@@ -48,8 +48,9 @@ TEST(Blame, TheRailsOfOneDeadPeerDoNotConvictTheSurvivor) {
   for (const std::string rail : {"0", "1", "2", "3"}) {
     const std::string peer = ucx_peer("n1", "dlid=2" + rail + " sl=0");
     one_adapter += ucx_retry("n1") + peer;
-    each_rail +=
-        ucx("n1", "Transport retry count exceeded on mlx5_" + rail + ":1/IB (synd 0x15)") + peer;
+    each_rail += ucx("n1", "Transport retry count exceeded on mlx5_" + rail +
+                               ":1/IB (synd 0x15 vend 0x81)") +
+                 peer;
   }
   EXPECT_THAT(report_of({one_adapter}).bad_hosts(), ElementsAre("n1"));
   EXPECT_THAT(report_of({each_rail}).bad_hosts(), ElementsAre());
