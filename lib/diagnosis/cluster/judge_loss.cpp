@@ -38,11 +38,14 @@ class Inquiry {
       : scene_(scene), group_(group), kind_(kind), verdicts_(verdicts), gauge_(scene, group) {}
 
   void examine(std::span<const Sample> samples, const Window& window) {
-    const localise::Localisation found = locate(scene_, group_, samples, kind_);
+    localise::Localisation found = locate(scene_, group_, samples, kind_);
     by_tables_ = by_tables_ && found.by_tables;
     verdicts_.cut_short = verdicts_.cut_short || found.cut_short;
     std::set<std::size_t> doubtful;
-    for (const localise::Fault& fault : found.faults) {
+    for (localise::Fault& fault : found.faults) {
+      if (!found.by_tables) {
+        keep_known_subject(fault);
+      }
       if (kind_ == Failure::kLoss && may_be_chance(fault)) {
         continue;
       }
@@ -109,6 +112,28 @@ class Inquiry {
   }
 
  private:
+  // Which of several equal paths comes first is chance, and must not make a new finding each time.
+  void keep_known_subject(localise::Fault& fault) const {
+    if (fault.errors > 0 || !fault.subject.own_host().empty()) {
+      return;
+    }
+    for (const auto sightings : {scene_.held, std::span<const Sighting>(sightings_)}) {
+      for (const Sighting& known : sightings) {
+        const Subject& subject = known.finding.subject;
+        if (subject == fault.subject) {
+          return;
+        }
+        const auto equal = std::ranges::find(fault.alternatives, subject);
+        if (equal != fault.alternatives.end() && known.is_vague() &&
+            subject.kind == fault.subject.kind && subject.own_host().empty()) {
+          std::swap(fault.subject, *equal);
+          fault.only_from.reset();
+          return;
+        }
+      }
+    }
+  }
+
   Instant last_seen(std::span<const Sample> samples, const localise::Fault& fault,
                     const Window& window) const {
     // The losses of a newer fault on its paths do not show that this one goes on.

@@ -125,6 +125,9 @@ void Tracker::drop_superseded() {
     const bool sharper = worse.is_vague() && !better.is_vague();
     const bool newer = better.last_seen > worse.last_seen + 1s;
     const bool as_new = better.last_seen + kLossDeadline > worse.last_seen;
+    if (sharper && as_new && std::ranges::count(worse.finding.alternatives, subject) > 0) {
+      return true;
+    }
     return ((sharper && as_new) || (newer && (worse.is_vague() || !better.is_vague()))) &&
            mostly_among(worse.pairs, better.pairs);
   };

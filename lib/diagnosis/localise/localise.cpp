@@ -32,6 +32,11 @@ void add_rivals_from(const Window& window, const Explanation& loser, Explanation
     const auto errors = window.priors.errors(blame.suspect.part);
     std::vector<Rival> rivals = blame.rivals;
     for (const Blame& other : loser.blames()) {
+      // A leaf and its uplinks look alike only where each uplink carries some of all its traffic.
+      if (other.suspect.part == blame.suspect.part &&
+          blame.suspect.part.kind == paths::Part::Kind::kSwitch) {
+        rivals.insert(rivals.end(), other.rivals.begin(), other.rivals.end());
+      }
       if (!loser.blames(blame.suspect.part) && !winner.blames(other.suspect.part) &&
           2 * window.priors.errors(other.suspect.part) >= errors &&
           shares_losses(window.trials, blame, other)) {

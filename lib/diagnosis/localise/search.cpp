@@ -192,7 +192,10 @@ class Search {
 
     std::vector<Rival> rivals;
     std::optional<Blame> better;
-    const double floor = blame.worth() - strictness_.margin - kCostSpread;
+    // A trunk that is blamed twice costs less each time, which does not set it apart from its
+    // equals.
+    const double rebate = blame.spread ? priors_.cost(suspect) - blame.cost : 0;
+    const double floor = blame.worth() - rebate - strictness_.margin - kCostSpread;
     scan(without, floor, std::nullopt, [&](Blame&& other) {
       if (other.suspect == suspect) {
         return true;

@@ -170,6 +170,23 @@ TEST(PaperCluster, NamesALossyUplinkOfASmallClusterAndNothingElseOnTheWay) {
   }
 }
 
+TEST(PaperCluster, BlamesNoOneOfTheUplinksThatAdaptiveRoutingUsesAlike) {
+  for (unsigned seed = 0; seed < 2 * kSeeds; ++seed) {
+    SCOPED_TRACE(seed);
+    PaperCluster site(64, seed);
+    const ProbedFabric tree(8, 4, kHostsPerLeaf);
+    site.fabric.model = std::make_shared<paths::PathModel>(tree.topology, tree.routes);
+    for (auto& host : site.hosts) {
+      host.port().info.infiniband = true;
+    }
+    settle(site);
+    site.loss = uplink_of(1, seed % 2 == 0 ? 0.5 : 0.04);
+    site.run(12s);
+    EXPECT_THAT(site.ever, Each(testing::EndsWith(" or another")));
+    EXPECT_EQ(site.faults().size(), 1);
+  }
+}
+
 TEST(PaperCluster, ANewFaultDoesNotKeepARepairedOneAlive) {
   PaperCluster site(24, 1);
   add_tree(site);
