@@ -41,7 +41,7 @@ struct Rule {
   Span span = Span::kLine;
 };
 
-// Each file sources/NAME.cpp defines `Source NAME_source()`, and Sources.cmake lists them.
+// Each file sources/NAME.cpp defines `Source NAME_source()`, and cmake/Listings.cmake lists them.
 struct Source {
   std::vector<std::string_view> prefixes;  // what the library puts in front of its messages
   bool distinct_prefixes = true;           // so that they also name the host of others' messages

@@ -135,7 +135,7 @@ Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
   std::vector<Finding> from_fabric = fabric.findings;
   std::erase_if(from_fabric, [&](const Finding& one) {
     return one.code == "link_down" && one.cut_off_hosts.empty() &&
-           tracker_.is_victim(one.subject.own_host());
+           tracker_.is_coming_back(one.subject.own_host(), now);
   });
   absorb_host_links(own, from_fabric);
   fold_remarks(own);

@@ -65,18 +65,26 @@ bool neighbours_suffer(const Group& group, const Subject& suspect,
   if (!port || group.members.size() < kFewestPorts || group.members[*port].neighbours.empty()) {
     return false;
   }
-  std::uint64_t own = 0;
-  std::map<paths::EndpointId, std::uint64_t> others;
+  struct Losses {
+    std::uint64_t pings = 0;
+    std::set<paths::EndpointId> partners;
+  };
+  std::map<paths::EndpointId, Losses> losses;
   for (const Sample& sample : samples) {
-    if (sample.src == *port || sample.dst == *port) {
-      own += sample.tally.lost;
-    } else if (sample.tally.lost > 0) {
-      others[sample.src] += sample.tally.lost;
-      others[sample.dst] += sample.tally.lost;
+    for (const auto& [end, partner] :
+         {std::pair(sample.src, sample.dst), std::pair(sample.dst, sample.src)}) {
+      if (sample.tally.lost > 0 && partner != *port) {
+        losses[end].pings += sample.tally.lost;
+        losses[end].partners.insert(partner);
+      }
     }
   }
-  return std::ranges::count_if(group.members[*port].neighbours,
-                               [&](paths::EndpointId id) { return 5 * others[id] >= own; }) >= 2;
+  // Another bad cable costs them many pings too, but all with one partner.
+  const Losses& own = losses[*port];
+  return std::ranges::count_if(group.members[*port].neighbours, [&](paths::EndpointId id) {
+           return 5 * losses[id].pings >= own.pings &&
+                  4 * losses[id].partners.size() >= own.partners.size();
+         }) >= 2;
 }
 
 void fold_shared_cables(std::vector<Sighting>& sightings, const std::set<Subject>& shared) {
@@ -101,11 +109,11 @@ void fold_shared_cables(std::vector<Sighting>& sightings, const std::set<Subject
   }
   finding.action =
       "Check the switch that they share. Give the collector a topology to have it named.";
-  if (std::ranges::any_of(cables, is_dead)) {
+  finding.cut_off_hosts = hosts_of(cables, is_dead);
+  if (const std::vector<std::string>& dead = finding.cut_off_hosts; !dead.empty()) {
     finding.code = "switch_down";
     finding.summary = fmt::format("No probe reaches {} at once, whose ports are up: {}.",
-                                  count_of(hosts.size(), "host"), name_hosts(hosts));
-    finding.cut_off_hosts = hosts;
+                                  count_of(dead.size(), "host"), name_hosts(dead));
   } else {
     finding.code = "packet_loss";
     finding.loss_rate = latest.finding.loss_rate;

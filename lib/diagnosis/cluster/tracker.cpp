@@ -136,6 +136,11 @@ void Tracker::drop_superseded() {
     const bool yields = may_yield && std::ranges::any_of(held_, [&](const Sighting& better) {
                           return &better != &*worse && outranks(better, *worse);
                         });
+    if (yields && is_outage(worse->finding)) {
+      for (const std::string& host : worse->finding.cut_off_hosts) {
+        victims_.erase(host);
+      }
+    }
     worse = yields ? held_.erase(worse) : worse + 1;
   }
 }
@@ -173,9 +178,14 @@ void Tracker::drop_victims() {
     const Finding& finding = sighting.finding;
     const bool of_path = family_of(finding) == kPath;
     const std::string host = finding.subject.own_host();
-    return ((of_path || finding.code == "host_unreachable") && is_victim(host)) ||
+    return ((of_path || finding.code == "host_unreachable") && victims_.contains(host)) ||
            ((of_path || finding.code == "qp_create_failed") && bare.contains(host));
   });
+}
+
+bool Tracker::is_coming_back(const std::string& host, Instant now) const {
+  const auto victim = victims_.find(host);
+  return victim != victims_.end() && victim->second < now;
 }
 
 void Tracker::forget_host(const std::string& host) {

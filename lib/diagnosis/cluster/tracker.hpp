@@ -22,8 +22,8 @@ class Tracker {
   void forget_host(const std::string& host);
   void forget(const Subject& subject);
 
-  // Whether another's outage has cut the host off, now or just before.
-  bool is_victim(const std::string& host) const { return victims_.contains(host); }
+  // Whether another's outage had the host cut off until a moment ago.
+  bool is_coming_back(const std::string& host, Instant now) const;
 
   std::span<const Sighting> held() const { return held_; }
   std::vector<Finding> findings() const;

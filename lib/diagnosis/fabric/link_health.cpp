@@ -179,7 +179,7 @@ std::optional<Finding> error_finding(const KnownLink& link, double now,
         continue;
       }
       // One burst, as from a cable that was knocked, is not enough to take a host out of service.
-      const std::uint64_t excused = options.live && !link.is_trunk() ? sum.largest : 0;
+      const std::uint64_t excused = options.live && !link.is_trunk() && !full ? sum.largest : 0;
       const bool critical =
           recent && !sum.across_bounce && rule.at.critical.met(sum.count - excused, seconds);
       const Severity severity = critical ? Severity::kCritical : Severity::kWarning;

@@ -255,13 +255,14 @@ void judge_unmanaged_ports(Inquiry& inquiry) {
     return;
   }
   // A listing also shows the ports that nobody uses.
-  const bool spare =
-      std::ranges::none_of(waiting, [](const Event* event) { return event->detail.empty(); }) &&
-      !inquiry
-           .all([](const Event& event) {
-             return event.kind == Kind::kPortActive || is_failed_transfer(event);
-           })
-           .empty();
+  const Events active = inquiry.all(of_kind({Kind::kPortActive}));
+  const Names with_active = hosts_of(active);
+  const bool transferred = !inquiry.all(is_failed_transfer).empty();
+  const bool spare = std::ranges::all_of(waiting, [&](const Event* event) {
+    const std::string& host = event->local.host;
+    return !event->detail.empty() &&
+           (transferred || (host.empty() ? !active.empty() : with_active.contains(host)));
+  });
   inquiry.conclude(
       waiting,
       {.code = "no_subnet_manager",

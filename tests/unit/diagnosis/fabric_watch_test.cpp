@@ -128,6 +128,12 @@ TEST_F(FabricWatch, OneBurstOfErrorsDrainsNoHost) {
   EXPECT_THAT(sweep(), only("critical link_errors", kHostLink));
 }
 
+TEST_F(FabricWatch, ABurstThatFillsTheCounterIsCritical) {
+  plan_.counter("node04", 1, Counter::kSymbolErrors) = 65535;
+  sweep();
+  EXPECT_THAT(report_.bad_hosts(), ElementsAre("node04"));
+}
+
 TEST_F(FabricWatch, ACableThatBouncesAsItIsReseatedDrainsNoHost) {
   plan_.counter("node04", 1, Counter::kLinkDowned) += 3;
   EXPECT_THAT(sweep(), only("warning link_flapping", kHostLink));

@@ -238,6 +238,21 @@ TEST(PaperCluster, NamesTwoDeadCablesSideBySide) {
   EXPECT_THAT(site.faults(), ElementsAre("link_down h4", "link_down h5"));
 }
 
+TEST(PaperCluster, ACableThatHasLongBeenDeadHidesNoOther) {
+  for (const double rate : {1.0, 0.1}) {
+    PaperCluster site(16, 1);
+    settle(site);
+    site.loss = cable_of(3, 1);
+    site.run(25s);
+    site.loss = [=](int a, int b, bool) {
+      return std::max(cable_of(3, 1)(a, b, false), cable_of(9, rate)(a, b, false));
+    };
+    site.run(20s);
+    EXPECT_THAT(site.report().bad_hosts(), ElementsAre("h3", "h9"));
+    EXPECT_THAT(site.ever, Each(AnyOf(HasSubstr(" h3"), HasSubstr(" h9"))));
+  }
+}
+
 TEST(PaperCluster, BlamesNoLeafForChanceLosses) {
   PaperCluster site(96, 1);
   const ProbedFabric tree(3, 4, 32);
