@@ -7,6 +7,7 @@
 #include "daemon/agent/peer_calls.hpp"
 #include "daemon/agent/prober.hpp"
 #include "daemon/agent/requests.hpp"
+#include "daemon/agent/rounds.hpp"
 #include "daemon/common/metrics.hpp"
 #include "daemon/protocol/calls.hpp"
 #include "lib/base/random.hpp"
@@ -229,6 +230,16 @@ void Agent::record(const Outcome& outcome) {
   for (Uplink& uplink : uplinks_) {
     uplink.add(outcome);
   }
+  if (const auto entry = rounds_.find(outcome.from); entry != rounds_.end()) {
+    if (const auto rounds = entry->second.lock()) {
+      rounds->note(outcome);
+    }
+  }
+}
+
+void Agent::add_rounds(Epoch port, std::weak_ptr<Rounds> rounds) {
+  std::erase_if(rounds_, [](const auto& entry) { return entry.second.expired(); });
+  rounds_[port] = std::move(rounds);
 }
 
 Report Agent::health() const {

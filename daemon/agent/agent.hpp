@@ -12,6 +12,8 @@
 
 namespace ibmedic::agent {
 
+class Rounds;
+
 // What the agent's parts share. It lasts as long as the process, and belongs to the event loop.
 class Agent {
  public:
@@ -52,8 +54,9 @@ class Agent {
 
   probes::Target target(probes::PortPtr port, const Peer& peer) const;
 
-  // Passes it on to the collectors.
+  // Passes it on to the collectors, and to the rounds of its port.
   void record(const Outcome& outcome);
+  void add_rounds(Epoch port, std::weak_ptr<Rounds> rounds);
 
   Report health() const;
 
@@ -76,6 +79,7 @@ class Agent {
   probes::Turnstile transfer_buffer_;
   Inventory inventory_;
   std::list<Uplink> uplinks_;
+  std::map<Epoch, std::weak_ptr<Rounds>> rounds_;
   std::shared_ptr<const PeerLists> peer_lists_ = std::make_shared<PeerLists>();
   std::vector<Finding> logged_;
   PortTotalsByKey totals_;

@@ -17,8 +17,7 @@ constexpr std::size_t kPingsPerTick = kPingsPerSecond * kTick / 1s;
 // The probes that never pause: pings to each peer in turn, and the standing connections.
 class Prober {
  public:
-  Prober(Agent& agent, Pings pings, std::shared_ptr<Rounds> rounds)
-      : agent_(agent), pings_(std::move(pings)), rounds_(std::move(rounds)) {}
+  Prober(Agent& agent, Pings pings) : agent_(agent), pings_(std::move(pings)) {}
 
   static Task<> run(std::unique_ptr<Prober> self) {
     const probes::PortPtr port = self->pings_->port();
@@ -66,10 +65,7 @@ class Prober {
   }
 
   void watch(const Peer& peer) {
-    const auto record = [&agent = agent_, rounds = rounds_](const Outcome& outcome) {
-      agent.record(outcome);
-      rounds->note(outcome);
-    };
+    const auto record = [&agent = agent_](const Outcome& outcome) { agent.record(outcome); };
     const auto watch = std::make_shared<probes::Watch>(
         probes::Watch{agent_.target(pings_->port(), peer), pings_, record});
     watches_[peer.epoch] = watch;
@@ -104,7 +100,6 @@ class Prober {
 
   Agent& agent_;
   Pings pings_;
-  std::shared_ptr<Rounds> rounds_;
   std::shared_ptr<const PeerLists> lists_;
   std::vector<Peer> peers_;
   std::map<Epoch, Trial> trials_;
@@ -116,8 +111,9 @@ class Prober {
 
 void start_probing(Agent& agent, Pings pings) {
   const auto rounds = std::make_shared<Rounds>(agent, pings);
+  agent.add_rounds(pings->port()->epoch, rounds);
   spawn(agent.executor(), Rounds::run(rounds));
-  spawn(agent.executor(), Prober::run(std::make_unique<Prober>(agent, std::move(pings), rounds)));
+  spawn(agent.executor(), Prober::run(std::make_unique<Prober>(agent, std::move(pings))));
 }
 
 }  // namespace ibmedic::agent

@@ -30,8 +30,16 @@ Rounds::Rounds(Agent& agent, Pings pings)
 }
 
 void Rounds::note(const Outcome& outcome) {
-  if (outcome.result == Result::kRetryExceeded) {
-    routines_.front().failing.insert(outcome.to);
+  const Probe probe = outcome.probe == Probe::kSoak ? Probe::kTransfer : outcome.probe;
+  auto* const routine = std::ranges::find(routines_, probe, &Routine::probe);
+  if (routine == routines_.end()) {
+    if (outcome.result == Result::kRetryExceeded) {
+      routines_.front().failing.insert(outcome.to);
+    }
+  } else if (outcome.failed()) {
+    routine->failing.insert(outcome.to);
+  } else if (outcome.result == Result::kOk) {
+    routine->failing.erase(outcome.to);
   }
 }
 
@@ -105,11 +113,7 @@ Task<Outcome> Rounds::attempt(Routine& routine, Peer peer) {
   } else {
     outcome = co_await probes::probe_transfer(target, agent_.transfer_buffer(), {});
   }
-  if (outcome.failed()) {
-    routine.failing.insert(peer.epoch);
-  } else if (outcome.result == Result::kOk) {
-    routine.failing.erase(peer.epoch);
-  }
+  note(outcome);
   co_return outcome;
 }
 

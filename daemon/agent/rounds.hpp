@@ -18,7 +18,7 @@ class Rounds {
 
   static Task<> run(std::shared_ptr<Rounds> self);
 
-  // A standing connection's result. Where it failed, new connections are tried.
+  // Any result of this port's. What failed is tried again soon, or its repair would go unseen.
   void note(const Outcome& outcome);
 
  private:

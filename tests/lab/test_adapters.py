@@ -31,6 +31,8 @@ def test_large_transfers_stall(lab, cluster, hosts, watch):
 def test_payload_bit_flips(lab, cluster, hosts, watch):
     broken = hosts[1]
     watch.allow(host(broken), link(broken), codes=["data_corrupt"], bad=[broken])
+    # Once the first transfers are over, only the check's own failure brings the next one soon.
+    watch.stays_healthy(12)
     with lab.flip_bits(broken):
         watch.finding("data_corrupt", host(broken), link(broken))
         assert_check(cluster, fails_on=[broken], passes_on=[hosts[0]])
