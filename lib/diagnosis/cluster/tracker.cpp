@@ -103,6 +103,10 @@ void Tracker::refresh(Sighting& known, Sighting sighting, Instant now) {
     known.pairs.clear();
   }
   known.pairs.merge(sighting.pairs);
+  if (fading && sighting.last_seen > known.last_seen) {
+    // It must not end while losses still come in, or the last of them would be a new fault.
+    known.quiet = std::max(known.quiet, sighting.last_seen - known.last_seen + kLossDeadline);
+  }
   if (!fading && !stale) {
     known.finding = std::move(sighting.finding);
     known.last_seen = sighting.last_seen;
