@@ -51,7 +51,10 @@ bool neighbours_agree(const Scene& scene, const Group& group, const Subject& sus
   int failing = 0;
   for (const paths::EndpointId id : member.neighbours) {
     const Member& neighbour = group.members[id];
-    present += neighbour.host->attended(scene.now - 5s, scene.now - 5s);
+    // A port that has only just come up has had no ping to lose.
+    const std::span<const TallyBatch> batches = neighbour.host->batches_of(neighbour.peer.epoch);
+    present += neighbour.host->attended(scene.now - 5s, scene.now - 5s) && !batches.empty() &&
+               batches.front().first + kLossDeadline <= sum.last_failure;
     failing += sum.pairs.contains(pair_of(member.peer.epoch, neighbour.peer.epoch));
   }
   return failing >= std::min(present, 3);

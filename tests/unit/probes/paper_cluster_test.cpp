@@ -253,6 +253,15 @@ TEST(PaperCluster, ACableThatHasLongBeenDeadHidesNoOther) {
   }
 }
 
+TEST(PaperCluster, ANeighbourThatHasJustComeUpDoesNotClearADeadCable) {
+  PaperCluster site(4, 1, {.clear_after = 3s});
+  settle(site);
+  site.loss = cable_of(0, 1);
+  site.run(8s);
+  site.new_epoch(3);
+  EXPECT_FALSE(site.run(8s, [&] { return !site.faults().contains("link_down h0"); }));
+}
+
 TEST(PaperCluster, BlamesNoLeafForChanceLosses) {
   PaperCluster site(96, 1);
   const ProbedFabric tree(3, 4, 32);
