@@ -24,6 +24,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 include(cmake/CheckCoroutines.cmake)
 include(cmake/Folders.cmake)
+include(cmake/Precompiled.cmake)
 include(cmake/Sanitize.cmake)
 include(GNUInstallDirs)
 option(BUILD_TESTING "Build the tests, the lab's library and the benchmarks" ON)
@@ -37,13 +38,14 @@ find_package(OpenSSL 1.1.1 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
 pkg_check_modules(umad REQUIRED IMPORTED_TARGET libibumad libibmad)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -pthread
                     -fstack-protector-strong -ffunction-sections -fdata-sections)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^19\\.")
   # Only the compiler that CI uses: a newer one's new warnings must not stop a user's build.
@@ -62,11 +64,17 @@ ibmedic_folder(lib/host ibmedic_base)
 ibmedic_folder(lib/diagnosis ibmedic_fabric ibmedic_host)
 ibmedic_folder(lib/store ibmedic_base SQLite::SQLite3)
 ibmedic_folder(lib/async ibmedic_base Boost::headers spdlog::spdlog Threads::Threads)
-ibmedic_folder(lib/net ibmedic_async OpenSSL::SSL)
+ibmedic_folder(lib/net ibmedic_async OpenSSL::SSL ZLIB::ZLIB)
 ibmedic_folder(lib/rdma ibmedic_async ibmedic_host PkgConfig::verbs)
 ibmedic_folder(probes ibmedic_rdma ibmedic_diagnosis)
 ibmedic_folder(daemon ibmedic_probes ibmedic_config ibmedic_mad ibmedic_net ibmedic_store
                ibmedic_joblog CLI11::CLI11 spdlog::spdlog PkgConfig::systemd)
+
+ibmedic_precompile(plain HEADERS ${plain_headers} LIBRARIES fmt::fmt)
+ibmedic_use_precompiled(plain ibmedic_base ibmedic_report ibmedic_config ibmedic_fabric
+                        ibmedic_joblog ibmedic_mad ibmedic_host ibmedic_diagnosis ibmedic_store)
+ibmedic_precompile(async HEADERS ${async_headers} LIBRARIES Boost::headers spdlog::spdlog)
+ibmedic_use_precompiled(async ibmedic_async ibmedic_net ibmedic_rdma ibmedic_probes ibmedic_daemon)
 
 add_executable(ibmedic daemon/main.cpp)
 target_link_libraries(ibmedic PRIVATE ibmedic_daemon)

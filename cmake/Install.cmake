@@ -6,7 +6,8 @@ find_program(PYTHON python3 REQUIRED)
 set(manuals ${PROJECT_BINARY_DIR}/manuals)
 add_custom_command(
   OUTPUT ${manuals}/ibmedic.bash
-  COMMAND ${PYTHON} ${PROJECT_SOURCE_DIR}/packaging/manuals.py $<TARGET_FILE:ibmedic> ${manuals}
+  COMMAND ${PYTHON} ${PROJECT_SOURCE_DIR}/packaging/manuals.py ${manuals}
+          ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:ibmedic>
   DEPENDS ibmedic packaging/manuals.py packaging/completion.bash.in packaging/files.roff
   COMMENT "Writing the man pages and the completion")
 add_custom_target(manuals_from_help ALL DEPENDS ${manuals}/ibmedic.bash)
@@ -19,7 +20,7 @@ install(DIRECTORY docs/ TYPE DOC)
 
 set(shared ${CMAKE_INSTALL_DATADIR}/ibmedic)
 install(DIRECTORY config/ DESTINATION ${shared}
-        REGEX "/slurm/(prolog|health-check|task-prolog)$"
+        REGEX "/(prolog|health-check|task-prolog|print-settings)$"
         PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ
                     WORLD_EXECUTE)
 

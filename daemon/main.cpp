@@ -95,6 +95,9 @@ class CommandLine {
             ->excludes("--json");
     check.add_flag("--drain", check_.drain, "Decide for a scheduler: drain, keep or fit")
         ->excludes("--json", "--sysfs", check_format_);
+    check.add_option("--state", check_.state, "What Slurm holds of the node")
+        ->check(CLI::IsMember({"in-service", "drained", "out-of-service"}))
+        ->needs("--drain");
     check.add_flag("-v,--verbose", check_.verbose, "List each probe");
   }
 
@@ -128,18 +131,21 @@ class CommandLine {
   }
 
   void add_control_commands() {
-    CLI::App& silence = add_with_result("silence", "Keep planned work from alerting and draining",
+    CLI::App& silence = add_with_result("silence", "Keep planned work from alerting",
                                         [this] { return run_silence(context_, silence_); });
     add_part(silence, silence_.part, "A hostlist, or a switch's name or GUID");
     silence.add_option("--for", silence_.duration, "How long, as in 2h")->type_name("TIME");
     silence.add_option("--reason", silence_.reason, "Shown with its findings");
-    silence.add_flag("--end", silence_.end, "End the silence now")->excludes("--for", "--reason");
-    silence.add_flag("--list", silence_.list, "Show the silences")->excludes("NAME", "--end");
+    silence.add_flag("--allow-jobs", silence_.allow_jobs, "Its findings are wrong: drain nothing");
+    silence.add_flag("--end", silence_.end, "End the silence now")
+        ->excludes("--for", "--reason", "--allow-jobs");
+    silence.add_flag("--list", silence_.list, "Show the silences and the pause")
+        ->excludes("NAME", "--end");
 
-    add_with_result("pause", "Stop all background probing for a time",
-                    [this] { return run_pause(context_, pause_); })
-        .add_option("TIME", pause_, "As in 30m; 0s resumes")
-        ->required();
+    CLI::App& pause = add_with_result("pause", "Stop all background probing for a time",
+                                      [this] { return run_pause(context_, pause_); });
+    pause.add_option("TIME", pause_.duration, "As in 30m; 0s resumes")->required();
+    pause.add_option("--reason", pause_.reason, "Shown in the report");
 
     add_part(add_with_result("forget", "Forget a host or link that is gone on purpose",
                              [this] { return run_forget(context_, forget_); }),
@@ -224,7 +230,7 @@ class CommandLine {
   HistoryOptions history_;
   SurveyOptions survey_;
   SilenceOptions silence_;
-  std::string pause_;
+  PauseOptions pause_;
   PartName forget_;
   std::string snapshot_folder_;
   AnalyzeOptions analyze_;

@@ -24,7 +24,7 @@ struct Header {
   endian::big_uint64_t from;
   endian::big_uint64_t to;
   endian::big_uint32_t sequence;
-  endian::big_uint32_t delay_ns;
+  endian::big_uint32_t delay_ns_or_qpn;
   Gid gid;
   endian::big_uint32_t checksum;
 
@@ -49,7 +49,7 @@ void encode(const Datagram& datagram, std::span<std::byte> bytes) {
                 datagram.from,
                 datagram.to,
                 datagram.sequence,
-                datagram.delay_ns,
+                datagram.reply ? datagram.delay_ns : datagram.qpn,
                 datagram.gid,
                 0};
   header.checksum = header.sum();
@@ -71,13 +71,16 @@ std::optional<Datagram> decode(std::span<const std::byte> bytes) {
   const bool intact =
       headers[0].valid() && headers[1].valid() &&
       !rdma::first_mismatch(bytes.subspan(sizeof headers), header.from + header.sequence);
-  return Datagram{.reply = (header.flags & kReply) != 0,
+  const bool reply = (header.flags & kReply) != 0;
+  const std::uint32_t figure = header.delay_ns_or_qpn;
+  return Datagram{.reply = reply,
                   .damaged = (header.flags & kDamaged) != 0 || !intact,
                   .leaving = (header.flags & kLeaving) != 0,
                   .from = header.from,
                   .to = header.to,
                   .sequence = header.sequence,
-                  .delay_ns = header.delay_ns,
+                  .delay_ns = reply ? figure : 0,
+                  .qpn = reply ? 0 : figure,
                   .lid = header.lid,
                   .gid = header.gid,
                   .needs_grh = (header.flags & kNeedsGrh) != 0};

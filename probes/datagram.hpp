@@ -17,7 +17,8 @@ struct Datagram {
   Epoch from = 0;
   Epoch to = 0;
   std::uint32_t sequence = 0;
-  std::uint32_t delay_ns = 0;  // how long the responder held the ping
+  std::uint32_t delay_ns = 0;  // of a reply: how long the responder held the ping
+  std::uint32_t qpn = 0;       // of a ping: the sender's, which Broadcom's completions garble
   // The sender's address. The 40 bytes before a receive hold it only on RoCE.
   std::uint16_t lid = 0;
   Gid gid{};

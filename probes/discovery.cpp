@@ -15,7 +15,7 @@ std::map<std::string, bool> find_adapters(const std::vector<std::string>& exclud
   const std::set<std::string> visible =
       names.empty() ? std::set<std::string>() : rdma::verbs_devices();
   std::erase_if(names, [&](const std::string& name) {
-    return host::is_excluded(exclude, name) || (!visible.empty() && !visible.contains(name));
+    return host::matches(exclude, name) || (!visible.empty() && !visible.contains(name));
   });
   sysfs.drop_virtual_functions(names);
   std::map<std::string, bool> adapters;
@@ -29,7 +29,7 @@ std::vector<PortInfo> query_ports(const rdma::Device& device, const rdma::PathOp
                                   const std::vector<std::string>& exclude) {
   std::vector<PortInfo> ports;
   for (int number = 1; number <= device.limits().phys_port_cnt; ++number) {
-    if (!host::is_excluded(exclude, device.name(), number)) {
+    if (!host::matches(exclude, device.name(), number)) {
       ports.push_back(device.query_port(number, path));
     }
   }
@@ -40,9 +40,8 @@ std::vector<PortInfo> read_ports(const std::string& device,
                                  const std::vector<std::string>& exclude) {
   try {
     std::vector<PortInfo> ports = host::Sysfs().ports(device);
-    std::erase_if(ports, [&](const PortInfo& port) {
-      return host::is_excluded(exclude, device, port.number);
-    });
+    std::erase_if(
+        ports, [&](const PortInfo& port) { return host::matches(exclude, device, port.number); });
     return ports;
   } catch (const InputError&) {
     return {};
@@ -69,7 +68,7 @@ host::Surroundings read_surroundings(const host::Sysfs& sysfs, const std::string
                                      const std::vector<std::string>& exclude) {
   host::Surroundings around = sysfs.surroundings(dev);
   std::erase_if(around.bare_adapters, [&](const host::BareAdapter& adapter) {
-    return host::is_excluded(exclude, adapter.address);
+    return host::matches(exclude, adapter.address);
   });
   return around;
 }

@@ -6,7 +6,8 @@
 
 namespace ibmedic::probes {
 
-Task<std::shared_ptr<void>> await_buffer(Turnstile& buffer, Instant deadline) {
+Task<std::shared_ptr<void>> TransferBuffers::take(bool requested, Instant deadline) {
+  Turnstile& buffer = requested ? requests_ : background_;
   auto turn = co_await buffer.enter(deadline);
   if (!turn) {
     throw Error("another transfer has the buffer");
@@ -24,7 +25,9 @@ Link::Link(const Executor& executor, std::shared_ptr<rdma::QueueSet> queues, Pur
 Task<std::unique_ptr<Link>> Link::create(PortPtr port, Purpose purpose, Options options,
                                          unsigned access) {
   constexpr std::uint32_t kInlineBytes = 8;
-  const rdma::QueuePair::Shape shape{IBV_QPT_RC, kLinkDepth, kLinkDepth, kInlineBytes, access};
+  // Rates are measured as jobs register their memory, since some hosts are slow otherwise.
+  const rdma::QueuePair::Shape shape{IBV_QPT_RC,   kLinkDepth, kLinkDepth,
+                                     kInlineBytes, access,     purpose == Purpose::kTransfer};
   auto queues = co_await port->worker.run(
       "making an RC QP",
       [worker = port->worker, device = port->device, info = port->info, shape,
@@ -56,7 +59,8 @@ Task<std::unique_ptr<Link>> Link::open(const Target& target, Purpose purpose, Op
                                .psn = own.psn,
                                .bytes = options.bytes,
                                .seconds = static_cast<std::uint32_t>(options.lasts / 1s),
-                               .streams = options.streams});
+                               .streams = options.streams,
+                               .requested = options.requested});
   try {
     co_await link->connect(target.port, {target.peer.address, link->remote().qpn,
                                          link->remote().psn, link->remote().reads});

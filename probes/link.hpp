@@ -13,8 +13,17 @@ inline constexpr Duration kLongestSession = 2min;  // but for a soak
 inline constexpr std::size_t kLinkBufferBytes = 4096;
 inline constexpr std::size_t kLargestTransfer = 4 << 20;
 
-// One transfer at a time has a buffer, so that memory stays bounded. Throws Error at the deadline.
-Task<std::shared_ptr<void>> await_buffer(Turnstile& buffer, Instant deadline);
+// Memory stays bounded, since one transfer at a time has each of two buffers. The second is for
+// commands, which so never wait for the background's retests of a transfer that stalls.
+class TransferBuffers {
+ public:
+  // The turn lasts as long as the pointer. Throws Error at the deadline.
+  Task<std::shared_ptr<void>> take(bool requested, Instant deadline);
+
+ private:
+  Turnstile background_;
+  Turnstile requests_;
+};
 
 // One end of an RC connection.
 class Link {
@@ -24,6 +33,7 @@ class Link {
     std::shared_ptr<void> turn;
     Duration lasts = kLongestSession;
     bool streams = false;
+    bool requested = false;
   };
 
   static Task<std::unique_ptr<Link>> open(const Target& target, Purpose purpose, Options options);

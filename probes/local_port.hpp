@@ -19,9 +19,10 @@ struct LocalPort {
   rdma::PathOptions path;
   Epoch epoch = 0;
 
-  bool busy = false;   // it carries a job's traffic
-  Activity transfers;  // the probes' own, to or from it
-  Activity streams;    // those of them that fill the link for a while
+  bool busy = false;         // it carries a job's traffic
+  bool load_unknown = true;  // it may do so unseen
+  Activity transfers;        // the probes' own, to or from it
+  Activity streams;          // those of them that fill the link for a while
   bool closed = false;
   Signal closing;
 

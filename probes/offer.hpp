@@ -31,6 +31,7 @@ struct Offer {
   std::uint64_t bytes = 0;    // of the transfer buffer
   std::uint32_t seconds = 0;  // how long the responder keeps its end, at most
   bool streams = false;       // the transfer fills the link for a while
+  bool requested = false;     // a command waits for it
 };
 
 struct Acceptance {
@@ -43,6 +44,7 @@ struct Acceptance {
   std::string ip;
   std::uint16_t cm_port = 0;
   std::uint8_t reads = 1;  // the RDMA reads that its QP takes at a time
+  bool load_unknown = false;
 };
 
 }  // namespace ibmedic::probes

@@ -158,7 +158,8 @@ void PingPong::reply(const Datagram& ping, const rdma::Completion& arrival, Inst
                         .to = ping.from,
                         .sequence = ping.sequence,
                         .delay_ns = static_cast<std::uint32_t>(std::min(delay_us * 1e3, 4e9))};
-  send(arrival.id, answer, arrival.bytes - kGrhBytes, std::move(address), arrival.source_qp);
+  send(arrival.id, answer, arrival.bytes - kGrhBytes, std::move(address),
+       ping.qpn != 0 ? ping.qpn : arrival.source_qp);
 }
 
 void PingPong::note_reply(const Datagram& reply, const rdma::Completion& arrival) {
@@ -232,7 +233,7 @@ std::shared_ptr<const Ping> PingPong::send_ping(const Peer& peer, std::shared_pt
   if (address && free != slots_.end()) {
     const std::size_t size =
         large ? std::min(port_->info.address.mtu, peer.address.mtu) : kSmallProbeBytes;
-    send(free - slots_.begin(), {.to = peer.epoch, .sequence = ping->sequence},
+    send(free - slots_.begin(), {.to = peer.epoch, .sequence = ping->sequence, .qpn = qpn()},
          std::max<std::size_t>(size, kSmallProbeBytes), std::move(address), peer.qpn);
   }
   return ping;

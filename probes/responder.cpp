@@ -76,7 +76,8 @@ Task<Agreement> Responder::accept(PortPtr port, Offer offer) {
   if (offer.purpose == Purpose::kTransfer) {
     options.bytes = std::clamp<std::size_t>(offer.bytes, kLinkBufferBytes, kLargestTransfer);
     options.streams = offer.streams;
-    options.turn = co_await await_buffer(buffer_, Clock::now() + 2s);
+    // Longer than a check's transfer stalls, and shorter than the peer waits for this answer.
+    options.turn = co_await buffers_.take(offer.requested, Clock::now() + 3500ms);
   }
   const bool atomics = port->device->limits().atomic_cap != IBV_ATOMIC_NONE;
   held->link =
@@ -90,7 +91,8 @@ Task<Agreement> Responder::accept(PortPtr port, Offer offer) {
                        .rkey = queues.buffer.rkey(),
                        .atomics = atomics,
                        .busy = port->busy,
-                       .reads = end.reads}};
+                       .reads = end.reads,
+                       .load_unknown = port->load_unknown}};
 
   if (role.standing) {
     std::erase_if(standing_, [](const auto& entry) { return entry.second.expired(); });

@@ -20,7 +20,7 @@ class Responder {
   struct Held;
   static Task<> serve(PortPtr port, std::shared_ptr<Held> held);
 
-  Turnstile buffer_;
+  TransferBuffers buffers_;
   std::shared_ptr<void> link_tickets_;
   std::map<std::string, std::shared_ptr<void>> listener_tickets_;  // by adapter, which may hang
   std::map<std::tuple<Epoch, Epoch, Purpose>, std::weak_ptr<Held>> standing_;

@@ -7,14 +7,14 @@
 
 namespace ibmedic::probes {
 
-Task<Outcome> probe_soak(Target target, Turnstile& buffer, Duration length,
+Task<Outcome> probe_soak(Target target, TransferBuffers& buffers, Duration length,
                          std::function<Task<>(std::string)> progress) {
   co_return co_await run_probe(Probe::kSoak, target, [&](Outcome& outcome) -> Task<> {
     const TransferLimits limits;
     const auto link =
         co_await Link::open(target, Purpose::kTransfer,
-                            {limits.largest, co_await await_buffer(buffer, limits.start_by),
-                             length + kLongestSession, /*streams=*/true});
+                            {limits.largest, co_await buffers.take(true, limits.start_by),
+                             length + kLongestSession, /*streams=*/true, /*requested=*/true});
     outcome.size = limits.largest;
     const Instant began = Clock::now();
     std::uint64_t moved = 0;

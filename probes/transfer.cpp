@@ -64,13 +64,14 @@ Task<> measure_rates(Link& link, TransferLimits limits, Duration one_write, Outc
 constexpr double kSlowestJudgedLink = 25;
 constexpr double kLeastShare = 0.4;
 
-Task<> transfer(const Target& target, Turnstile& buffer, TransferLimits limits, Outcome& outcome) {
+Task<> transfer(const Target& target, TransferBuffers& buffers, TransferLimits limits,
+                Outcome& outcome) {
   const auto link =
       co_await Link::open(target, Purpose::kTransfer,
-                          {limits.largest, co_await await_buffer(buffer, limits.start_by),
-                           kLongestSession, limits.streams});
+                          {limits.largest, co_await buffers.take(limits.requested, limits.start_by),
+                           kLongestSession, limits.streams, limits.requested});
   const bool idle = !target.port->busy && !link->remote().busy;
-  if (!idle && !limits.even_if_busy) {
+  if (!idle && !limits.requested) {
     throw Error("a port is busy");
   }
   const bool atomics =
@@ -102,8 +103,12 @@ Task<> transfer(const Target& target, Turnstile& buffer, TransferLimits limits, 
       atomics ? " and atomics" : "", gbps,
       limits.streams ? fmt::format(" written, {:.3g} Gb/s read", outcome.figures["read_gbps"]) : "",
       atomics ? "" : "; atomics skipped: an adapter has none");
+  if (!idle || target.port->load_unknown || link->remote().load_unknown) {
+    outcome.figures[kSharedFigure] = 1;
+    co_return;
+  }
   const double link_gbps = std::min(target.port->info.gbps, target.peer.gbps);
-  if (idle && link_gbps >= kSlowestJudgedLink && outcome.size == kLargestTransfer &&
+  if (link_gbps >= kSlowestJudgedLink && outcome.size == kLargestTransfer &&
       gbps < kLeastShare * link_gbps) {
     throw ProbeFailure(Result::kSlow, fmt::format("RDMA writes ran at {:.3g} Gb/s between idle "
                                                   "ports of {:g} Gb/s",
@@ -131,9 +136,9 @@ Task<Duration> write_and_read_back(Link& link, std::size_t size, Duration stall)
   co_return written;
 }
 
-Task<Outcome> probe_transfer(Target target, Turnstile& buffer, TransferLimits limits) {
+Task<Outcome> probe_transfer(Target target, TransferBuffers& buffers, TransferLimits limits) {
   co_return co_await run_probe(Probe::kTransfer, target, [&](Outcome& outcome) {
-    return transfer(target, buffer, limits, outcome);
+    return transfer(target, buffers, limits, outcome);
   });
 }
 

@@ -15,3 +15,8 @@ scrape_configs:
       credentials_file: /etc/prometheus/ibmedic-token
     static_configs:
       - targets: ["node001:19471"]
+    # The collector has these for every port already.
+    metric_relabel_configs:
+      - source_labels: [__name__]
+        regex: ibmedic_port_.*
+        action: drop

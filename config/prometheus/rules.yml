@@ -1,6 +1,7 @@
 # The collector holds a finding until it has been clean for clear_after, so these need no delay of
 # their own. A silenced finding has severity info, and fires nothing. With two collectors, `max by`
-# keeps each alert single.
+# keeps each alert single. One failed scrape makes every series vanish, which `keep_firing_for`
+# (Prometheus 2.42) rides out.
 groups:
   - name: ibmedic
     rules:
@@ -8,6 +9,7 @@ groups:
         expr: >-
           max by (code, subject, host)
           (ibmedic_finding{job="ibmedic-collector", severity="critical"})
+        keep_firing_for: 3m
         labels:
           severity: critical
         annotations:
@@ -19,6 +21,7 @@ groups:
           max by (code, subject, host)
           (ibmedic_finding{job="ibmedic-collector", severity="warning"})
         for: 10m
+        keep_firing_for: 3m
         labels:
           severity: warning
         annotations:
@@ -27,6 +30,7 @@ groups:
 
       - alert: IbmedicDrainCapReached
         expr: max(increase(ibmedic_drains_refused_total[15m])) > 0
+        keep_firing_for: 3m
         labels:
           severity: critical
         annotations:
@@ -36,6 +40,7 @@ groups:
       - alert: IbmedicCollectorDown
         expr: up{job="ibmedic-collector"} == 0 or ibmedic_report_age_seconds > 60
         for: 2m
+        keep_firing_for: 3m
         labels:
           severity: warning
         annotations:
@@ -44,6 +49,7 @@ groups:
       - alert: IbmedicNoEvidence
         expr: ibmedic_evidence_fresh{job="ibmedic-collector"} == 0 and ibmedic_paused == 0
         for: 5m
+        keep_firing_for: 3m
         labels:
           severity: warning
         annotations:

@@ -15,6 +15,10 @@ CHECK_SECONDS=10
 BOOT_SECONDS=300
 BOOT_WAIT_SECONDS=60
 PROLOG_NOTE=/run/ibmedic-prolog-failed
+OTHER_CHECKS=''
+if nhc_program=$(PATH=$PATH:/usr/local/sbin:/usr/sbin command -v nhc); then
+  OTHER_CHECKS="$nhc_program MARK_OFFLINE=0 DETACHED_MODE=0"
+fi
 settings=${IBMEDIC_SLURM_SETTINGS:-/etc/ibmedic/slurm.env}
 if [[ -e $settings ]]; then
   # shellcheck source=/dev/null
@@ -59,7 +63,8 @@ run_check() {
   )
 }
 
-# Waits so many seconds for the ports, and sets `verdict` to drain, keep or fit, and `reason`.
+# Waits so many seconds for the ports, and sets `verdict` to drain, keep or fit, `reason`, and
+# `granted` to whether a collector has counted the drain. More arguments go to the check.
 # Whatever is not a well-formed answer with its own exit status is keep.
 judge() {
   local wait=$1 answer options
@@ -68,11 +73,15 @@ judge() {
   ((wait == 0)) || options+=(--wait "${wait}s")
   answer=$(run_check $((wait + CHECK_SECONDS + 5)) --timeout "${CHECK_SECONDS}s" "${options[@]}" "$@")
   local LC_ALL=C end=$'\n\nstatus'
-  verdict=keep reason=''
+  verdict=keep reason='' granted=true
   if [[ $answer =~ ^drain\ ([[:print:]]+)$end\ 1$ ]]; then
     verdict=drain reason=${BASH_REMATCH[1]}
+    if [[ ${reason#* } == '[no collector] '* ]]; then
+      granted=false reason=${reason/'[no collector] '/}
+    fi
   elif [[ $answer =~ ^keep\ ([[:print:]]+)$end\ 0$ ]]; then
-    log warning "not draining $node: ${BASH_REMATCH[1]}"
+    reason=${BASH_REMATCH[1]}
+    log warning "not draining $node: $reason"
   elif [[ $answer == "fit$end 0" ]]; then
     verdict=fit
   else
@@ -107,19 +116,62 @@ reason_is_ours() {
   [[ $node_reason == "$our_mark"* || ($node_reason == 'Prolog error' && -e $PROLOG_NOTE) ]]
 }
 
+# A node that only waits to reboot has a reason too, and still takes jobs.
+is_out_of_service() {
+  [[ $node_state =~ DRAIN|FAIL|(^|\+)DOWN ]]
+}
+
+# Prints the check's --state.
+standing() {
+  if ! is_out_of_service || [[ -z $node_reason ]]; then
+    echo in-service
+  elif reason_is_ours; then
+    echo drained
+  else
+    echo out-of-service
+  fi
+}
+
+# A reason's code, and its silence if it has one.
+heading_of() {
+  [[ $1 =~ ^[^\ ]*(\ \[[^]]*\])? ]] && printf %s "${BASH_REMATCH[0]}"
+}
+
+# Sets `newly_drained`.
 drain_node() {
+  newly_drained=false
   read_node || return
-  if [[ -n $node_reason ]] && ! reason_is_ours; then
+  local before
+  before=$(standing)
+  if [[ $before == out-of-service ]]; then
     log warning "$node keeps its reason \"$node_reason\", and also has $reason"
-  elif [[ $node_state != *DRAIN* || $node_reason != "$our_mark${reason%% *} "* ]]; then
+  elif [[ $node_state != *DRAIN* ||
+    $(heading_of "${node_reason#"$our_mark"}") != "$(heading_of "$reason")" ]]; then
     # The same fault with new figures is left alone, so that Slurm shows when it began.
     update_node State=DRAIN "Reason=$our_mark$reason" || return
     log err "drained $node: $reason"
+    is_out_of_service || newly_drained=true
   fi
   rm -f "$PROLOG_NOTE"
 }
 
+# With no collector, nodes that fail together each find room under the cap. So each looks again once
+# the others' drains are in Slurm, and this succeeds where it came too late and is back in service.
+withdraw_past_cap() {
+  if $granted || ! $newly_drained; then
+    return 1
+  fi
+  sleep 2
+  judge 0 --state in-service
+  [[ $verdict == keep && $reason == *'(not drained: the cap '* ]] && update_node State=UNDRAIN
+}
+
 resume_node() {
+  # Slurm and NHC say nothing of a second fault on a node that is drained already.
+  if [[ -n $OTHER_CHECKS ]] && ! bash -c "$OTHER_CHECKS" </dev/null >/dev/null 2>&1; then
+    log warning "not resuming $node: its fabric is fit, but another of its checks fails"
+    return
+  fi
   read_node || return
   if [[ $node_state == *DRAIN* ]] && reason_is_ours; then
     # Someone may be waiting for the drain to end in a reboot or a power-down.
@@ -128,4 +180,16 @@ resume_node() {
     log notice "resumed $node, which was drained for ${node_reason#"$our_mark"}"
   fi
   rm -f "$PROLOG_NOTE"
+}
+
+# Sets `slurm_config` to what slurmctld runs with.
+read_config() {
+  slurm_config=$(timeout -s KILL 5 scontrol show config 2>&1) && return
+  log err "scontrol cannot show the configuration: ${slurm_config:-no answer}"
+  return 1
+}
+
+# Prints each value of one of its settings, and nothing for one that is unset.
+setting() {
+  sed -nE "/= *\(null\) *$/d; s/^$1(\[[0-9]+\])? *= *(.*[^ ]) *$/\2/p" <<<"$slurm_config"
 }

@@ -22,6 +22,9 @@ constexpr Duration kTrafficEvery = 10s;
 constexpr Duration kReadEvery = 1min;
 // Firmware that refuses to give a counter may put a line in the kernel's log each time.
 constexpr Duration kReadRefusedEvery = 30min;
+// A function's users share a few command slots of its firmware, which a large job's start can fill.
+// The driver itself waits this long.
+constexpr Duration kLongestVerbsCall = 1min;
 
 void note_down(Adapter::Port& port) {
   port.went_down = Clock::now();
@@ -86,26 +89,35 @@ void Adapter::close_ports() {
   }
 }
 
+// It has failed, and has a finding only once the hang has lasted.
+probes::LocalResult Adapter::hang(const LinkEnd& where, const Error& error) {
+  hung_since_ = std::min(hung_since_.value_or(Instant::max()), worker_.busy_since());
+  probes::LocalResult result = probes::local_hang(where, error.what());
+  if (Clock::now() - *hung_since_ < kLongestVerbsCall) {
+    result.findings.clear();
+  }
+  return result;
+}
+
 Task<> Adapter::follow(std::shared_ptr<Adapter> self) {
-  const LinkEnd end{.host = self->config_.agent.name, .device = self->name_};
   for (bool failed_before = false; !self->stopped_; co_await sleep_for(2s)) {
+    const LinkEnd end{.host = self->config_.agent.name, .device = self->name_};
     const Instant began = Clock::now();
-    probes::LocalResult failure;
+    std::optional<probes::LocalResult> failure;
     try {
       co_await self->serve();
     } catch (const rdma::VerbsError& error) {
       failure = probes::local_failure(end, error, host::memlock_limit());
     } catch (const Error& error) {
-      failure = probes::local_hang(end, error.what());
+      failure = self->hang(end, error);
     }
     self->events_ = nullptr;
     self->close_ports();
     // An adapter that is being removed or reset fails once, too.
-    const bool failed = !failure.findings.empty();
-    if (failed && failed_before && Clock::now() - began < 2 * Worker::kLimit) {
-      co_await self->describe_unopened(std::move(failure));
+    if (std::exchange(failed_before, failure.has_value()) && failure &&
+        Clock::now() - began < 2 * Worker::kLimit) {
+      co_await self->describe_unopened(std::move(*failure));
     }
-    failed_before = failed;
     self->hooks_.changed();
   }
 }
@@ -125,7 +137,7 @@ Task<> Adapter::describe_unopened(probes::LocalResult failure) {
       ports_[info.number].info = std::move(info);
     }
   } catch (const TimeoutError&) {
-    // The finding says that already.
+    // The hang has its finding, or will have.
   }
 }
 
@@ -171,6 +183,11 @@ Task<> Adapter::refresh(DevicePtr device) {
         return probes::query_ports(*device, path, exclude);
       });
   if (!std::exchange(findings_, {}).empty()) {
+    test_now();
+  }
+  if (std::ranges::none_of(infos, &PortInfo::in_service)) {
+    hung_since_.reset();  // no test will
+  } else if (hung_since_ || Clock::now() - worker_.busy_since() > Worker::kLimit) {
     test_now();
   }
   for (PortInfo info : infos) {
@@ -266,6 +283,7 @@ Task<> Adapter::measure_traffic(Port& port) {
   probes::LocalPort& local = *port.pings->port();
   if (!busy || !(port.traffic.bytes ? local.streams : local.transfers).since(since)) {
     local.busy = busy;
+    local.load_unknown = !before.whole || !port.traffic.whole;
   }
 }
 
@@ -276,8 +294,11 @@ Task<> Adapter::read_counters(Port& port) {
   auto [link, others] = co_await reader_.run("reading counters", [info = port.info, with_link] {
     const host::Sysfs sysfs;
     host::CounterReading reading = sysfs.transport_counters(info);
-    if (const std::string interface = sysfs.interface_of(info); !interface.empty()) {
-      reading.merge(host::interface_statistics(interface, "_pause_"));
+    for (const std::filesystem::path& interface : sysfs.interfaces_of(info)) {
+      for (const auto& [name, total] :
+           host::interface_statistics(host::interface_name(interface), "_pause_")) {
+        reading[name] += total;
+      }
     }
     return std::pair(with_link ? sysfs.link_counters(info) : host::CounterReading(), reading);
   });
@@ -320,12 +341,14 @@ Task<> Adapter::keep_reading(std::shared_ptr<Adapter> self) {
 
 Task<probes::LocalResult> Adapter::test(PortInfo port) {
   try {
-    co_return co_await worker_.run(
+    probes::LocalResult result = co_await worker_.run(
         "making QPs", [host = config_.agent.name, port, path = path_options(config_)] {
           return probes::probe_qp_creation(host, port, path, [](const char*) {});
         });
+    hung_since_.reset();
+    co_return result;
   } catch (const TimeoutError& error) {
-    co_return probes::local_hang(end_of(config_.agent.name, port), error.what());
+    co_return hang(end_of(config_.agent.name, port), error);
   }
 }
 

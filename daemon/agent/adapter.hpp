@@ -72,6 +72,7 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
   Task<> read_counters(Port& port);
   Task<> describe_unopened(probes::LocalResult failure);
   Task<probes::LocalResult> test(PortInfo port);
+  probes::LocalResult hang(const LinkEnd& where, const Error& error);
   void close_ports();
   void test_now();
   void wake();
@@ -89,7 +90,8 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
   Readable* events_ = nullptr;     // while the device is open
   Signal test_wanted_;
   Instant test_due_;
-  bool test_asked_ = true;  // the next test runs even in a pause
+  std::optional<Instant> hung_since_;  // with no call that returned in time since
+  bool test_asked_ = true;             // the next test runs even in a pause
   bool woken_ = false;
   bool surveyed_ = false;
   bool stopped_ = false;

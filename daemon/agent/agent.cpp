@@ -8,6 +8,7 @@
 #include "daemon/agent/prober.hpp"
 #include "daemon/agent/requests.hpp"
 #include "daemon/agent/rounds.hpp"
+#include "daemon/agent/saved_memory.hpp"
 #include "daemon/common/metrics.hpp"
 #include "daemon/protocol/calls.hpp"
 #include "lib/base/random.hpp"
@@ -38,7 +39,7 @@ Adapter::Hooks Agent::hooks() {
 }
 
 void Agent::serve_operators() {
-  net::serve_http(executor_, config_.agent.http_port, http_access(config_),
+  net::serve_http(executor_, config_.agent.http_port, agent_http_access(config_),
                   {{"/v1/health", [this](std::string_view) { return health_reply(health()); }},
                    {"/metrics", [this](std::string_view) { return metrics(); }}});
   serve_commands(*this);
@@ -105,31 +106,73 @@ Task<> Agent::count_pings() {
 }
 
 Task<> Agent::keep_memory() {
-  const char* const key = "memory";
   const Worker disk(1);
-  const auto file = std::make_shared<StateFile>(state_file(config_, "agent.db"));
-  protocol::AgentMemory saved;
-  const auto values = co_await disk.run("reading the state", [file] { return file->load(); }, 1min);
-  try {
-    if (values.contains(key)) {
-      saved = protocol::expect<protocol::AgentMemory>(protocol::decode(values.at(key)));
-    }
-  } catch (const Error& error) {
-    spdlog::warn("the saved state is of no use: {}", error.what());
+  const auto file = co_await disk.run(
+      "opening the state", [config = config_] { return std::make_shared<SavedMemory>(config); },
+      1min);
+  // What was saved must not be written over before it has been read.
+  std::optional<protocol::AgentMemory> saved;
+  for (; !saved; co_await sleep_for(saved ? 0s : 5s)) {
+    saved = co_await disk.run("reading the state", [file] { return file->load(); }, 1min);
+    has_read_disk_ = true;
   }
-  inventory_.remember(saved.used_ports);
+  inventory_.remember(saved->used_ports, saved->roles);
+  if (lacks_name() && !saved->slurm_name.empty()) {
+    learn_name(saved->slurm_name);
+  }
   if (peer_lists_->empty()) {
-    peer_lists_ = std::make_shared<const PeerLists>(saved.peers);
+    peer_lists_ = std::make_shared<const PeerLists>(saved->peers);
   }
-  while (true) {
-    co_await changed_.wait_until(tick_in(30s));
+  // The first write puts this host's name on the file.
+  for (bool first = true;; first = false) {
     const auto& status = inventory_.status();
-    protocol::AgentMemory memory{status ? status->used_ports : saved.used_ports, *peer_lists_};
-    if (memory != saved) {
-      disk.post([file, key, bytes = protocol::encode(memory)] { file->save({{key, bytes}}); });
+    protocol::AgentMemory memory{.used_ports = status ? status->used_ports : saved->used_ports,
+                                 .peers = *peer_lists_,
+                                 .slurm_name = slurm_name_,
+                                 .roles = inventory_.roles()};
+    if (first || memory != *saved) {
+      disk.post([file, memory] { file->save(memory); });
       saved = std::move(memory);
     }
+    co_await changed_.wait_until(tick_in(30s));
   }
+}
+
+void Agent::learn_name(const std::string& name) {
+  if (config_.agent.named) {
+    return;
+  }
+  slurm_name_ = name;
+  if (std::exchange(config_.agent.name, name) != name) {
+    spdlog::info("this host is {} in Slurm, and takes that name", printable(name));
+    inventory_.follow_name();
+  }
+}
+
+Task<HostStatus> Agent::settled_status(Instant deadline) {
+  const auto is_settled = [this] {
+    return inventory_.status() && has_read_disk_ &&
+           (has_collector() || config_.collectors.empty() || Clock::now() - started_ > 5s);
+  };
+  while (!is_settled() && Clock::now() < deadline) {
+    co_await sleep_for(50ms);
+  }
+  if (!inventory_.status()) {
+    throw Error("the agent is still starting");
+  }
+  co_return *inventory_.status();
+}
+
+Task<protocol::Ack> Agent::standing(Instant deadline) {
+  const auto first = std::ranges::find_if(uplinks_, &Uplink::connected);
+  if (first == uplinks_.end() || !co_await first->renew_orders(deadline)) {
+    throw Error("no collector answers");
+  }
+  co_return protocol::Ack{.findings = first->orders().findings,
+                          .silences = silences(),
+                          .drained = std::ranges::any_of(
+                              uplinks_, [](const Uplink& one) { return one.orders().drained; }),
+                          .observe_only = first->orders().observe_only};
 }
 
 // Only a collector would tell of a peer that has restarted, so with none the peer is asked itself.
@@ -204,10 +247,6 @@ bool Agent::paused() const {
   return std::ranges::any_of(uplinks_, [this](const Uplink& uplink) {
     return (uplink.connected() || !has_collector()) && uplink.orders().paused_until > Clock::now();
   });
-}
-
-bool Agent::counts_as_drained() const {
-  return std::ranges::any_of(uplinks_, [](const Uplink& one) { return one.orders().drained; });
 }
 
 probes::Target Agent::target(probes::PortPtr port, const Peer& peer) const {

@@ -33,7 +33,7 @@ class Agent {
   const net::Cluster& cluster() const { return cluster_; }
   Inventory& inventory() { return inventory_; }
   probes::Responder& responder() { return responder_; }
-  probes::Turnstile& transfer_buffer() { return transfer_buffer_; }
+  probes::TransferBuffers& transfer_buffers() { return transfer_buffers_; }
   std::uint64_t instance() const { return instance_; }
   Instant attentive_since() { return attention_.since(); }
   bool leaving() const { return leaving_; }
@@ -46,8 +46,19 @@ class Agent {
   // What that collector has found on this host.
   std::span<const Finding> known_findings() const;
   std::vector<Silence> silences() const;
-  bool counts_as_drained() const;
   bool has_collector() const { return leader() != nullptr; }
+  bool follows(const Uplink& uplink) const { return leader() == &uplink; }
+
+  // The same as it is now, by a heartbeat. Throws Error where no collector answers in time.
+  Task<protocol::Ack> standing(Instant deadline);
+
+  // Takes the host's name in Slurm, unless the configuration gives one.
+  void learn_name(const std::string& name);
+  bool lacks_name() const { return !config_.agent.named && slurm_name_.empty(); }
+
+  // Once it has heard from its disk and a collector which ports were in use, or has waited for that
+  // in vain. Throws Error where it has not seen its adapters by the deadline.
+  Task<HostStatus> settled_status(Instant deadline);
 
   // One that answers comes first, since one that is off takes seconds to give up on.
   std::vector<HostPort> collectors() const;
@@ -76,7 +87,7 @@ class Agent {
   std::uint64_t instance_;
   probes::Attention attention_;
   probes::Responder responder_;
-  probes::Turnstile transfer_buffer_;
+  probes::TransferBuffers transfer_buffers_;
   Inventory inventory_;
   std::list<Uplink> uplinks_;
   std::map<Epoch, std::weak_ptr<Rounds>> rounds_;
@@ -85,6 +96,9 @@ class Agent {
   PortTotalsByKey totals_;
   std::map<std::string, host::CounterReading> transport_counters_;
   Signal changed_;
+  Instant started_ = Clock::now();
+  std::string slurm_name_;
+  bool has_read_disk_ = false;
   bool leaving_ = false;
 };
 

@@ -74,15 +74,24 @@ void Inventory::update() {
   if (!status_ && !(scanned_ && std::ranges::all_of(adapters_, surveyed))) {
     return;
   }
+  const int expected_ports = audit::ports_expected(facts_.expectations);
   HostStatus status{.name = config_.agent.name,
                     .version = kVersion,
                     .cluster_port = config_.agent.cluster_port,
-                    .booting = host::is_booting()};
+                    .booting = host::is_booting(),
+                    .needs_fabric = expected_ports > 0 || config_.agent.needs_fabric,
+                    .system_name = system_name_ == config_.agent.name ? "" : system_name_};
   facts_.adapters.clear();
   for (const auto& [name, adapter] : adapters_) {
     add_adapter(name, *adapter, status);
   }
-  memory_.apply(status, config_.agent.exclude, Clock::now());
+  for (PortStatus& port : status.ports) {
+    if (audit::shares_address(status, port.info)) {
+      port.epoch = port.qpn = 0;  // so nobody is told to probe it
+    }
+  }
+  memory_.apply(status, {config_.agent.exclude, config_.agent.fabric_ports, expected_ports},
+                Clock::now());
   std::ranges::move(audit::audit_host(status, facts_), std::back_inserter(status.findings));
   if (!status_ || protocol::encode(status) != protocol::encode(*status_)) {
     status_ = std::make_shared<const HostStatus>(std::move(status));
@@ -111,7 +120,7 @@ std::vector<Pings> Inventory::live_ports() const {
   std::vector<Pings> live;
   for (const auto& [name, adapter] : adapters_) {
     for (const auto& [number, port] : adapter->ports()) {
-      if (port.live()) {
+      if (port.live() && !(status_ && audit::shares_address(*status_, port.info))) {
         live.push_back(port.pings);
       }
     }
@@ -134,8 +143,22 @@ void Inventory::look_again() {
   }
 }
 
-void Inventory::remember(const std::vector<std::string>& used_ports) {
+void Inventory::remember(const std::vector<std::string>& used_ports,
+                         audit::PortMemory::Roles roles) {
   memory_.remember(used_ports);
+  memory_.remember(std::move(roles));
+  update();
+}
+
+void Inventory::expect(const std::vector<std::string>& ports) {
+  if (memory_.expect(ports)) {
+    update();
+  }
+}
+
+void Inventory::follow_name() {
+  facts_.expectations = own_expectations(config_);
+  look_again();  // the adapters' findings have the old one
   update();
 }
 

@@ -21,8 +21,13 @@ class Inventory {
   Pings find(Epoch port) const;
   void look_again();
 
-  void remember(const std::vector<std::string>& used_ports);
+  void remember(const std::vector<std::string>& used_ports, audit::PortMemory::Roles roles = {});
+  const audit::PortMemory::Roles& roles() const { return memory_.roles(); }
+  void expect(const std::vector<std::string>& ports);
   void forget_unused();
+
+  // For when the configuration's name has changed.
+  void follow_name();
 
  private:
   Task<> scan();
@@ -30,6 +35,7 @@ class Inventory {
   void add_adapter(const std::string& name, const Adapter& adapter, HostStatus& status);
 
   const Config& config_;
+  std::string system_name_ = config_.agent.name;
   Adapter::Hooks hooks_;
   Worker worker_{1};
   std::map<std::string, std::shared_ptr<Adapter>> adapters_;

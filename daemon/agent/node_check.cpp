@@ -30,11 +30,12 @@ bool is_retested(const Finding& finding) {
          (kCodes.contains(finding.code) && !finding.subject.own_host().empty());
 }
 
-// What a command that looks only once cannot see.
+// What a command that looks only once cannot see. That a verbs call has hung for long is one.
 bool needs_memory(const Finding& finding) {
-  static const std::set<std::string_view> kCodes = {"address_lost", "link_errors", "link_flapping",
-                                                    "pause_storm", "port_down"};
-  return kCodes.contains(finding.code);
+  static const std::set<std::string_view> kCodes = {"address_lost",  "link_errors",
+                                                    "link_flapping", "pause_storm",
+                                                    "port_down",     "qp_create_failed"};
+  return kCodes.contains(finding.code) && finding.severity != Severity::kInfo;
 }
 
 std::size_t largest_transfer(const Agent& agent) {
@@ -89,16 +90,45 @@ Task<> probe_all(Agent& agent, std::shared_ptr<Run> run, protocol::CheckRequest 
   run->ended.notify();
 }
 
-void add_port(const PortCheck& check, std::set<std::string>& tested, Report& report) {
-  std::ranges::copy(judge_check(check), std::back_inserter(report.findings));
+bool is_auxiliary(const HostStatus& host, const LinkEnd& end) {
+  return std::ranges::any_of(host.ports, [&](const PortStatus& port) {
+    return port.auxiliary && port.info.device == end.device && port.info.number == end.port;
+  });
+}
+
+// The hosts that answered its fabric ports; none unless each that has peers got through to one.
+std::vector<std::string> hosts_reached(const HostStatus& host,
+                                       const std::vector<PortCheck>& checks) {
+  std::vector<std::string> reached;
+  for (const PortCheck& check : checks) {
+    if (is_auxiliary(host, check.end)) {
+      continue;
+    }
+    const std::size_t before = reached.size();
+    for (const PeerCheck& peer : check.peers) {
+      if (peer.tally.lost < peer.tally.sent) {
+        reached.push_back(peer.peer.host);
+      }
+    }
+    if (!check.peers.empty() && reached.size() == before) {
+      return {};
+    }
+  }
+  return reached;
+}
+
+void add_port(const HostStatus& host, const PortCheck& check, Report& report) {
+  for (Finding& finding : judge_check(check)) {
+    weigh_by_port(host, finding);
+    if (finding.code != "check_incomplete" || !is_auxiliary(host, check.end)) {
+      report.findings.push_back(std::move(finding));
+    }
+  }
   if (check.peers.empty()) {
     report.notes.push_back(fmt::format("Not tested beyond the adapter: {}, which has no peer yet.",
                                        describe(check.end)));
   }
   for (const PeerCheck& peer : check.peers) {
-    if (peer.tally.lost < peer.tally.sent) {
-      tested.insert(peer.peer.host);
-    }
     report.probes.push_back(line_of(check.end, peer.peer, outcome_of(peer.tally)));
     for (const Outcome& outcome : peer.outcomes) {
       report.probes.push_back(line_of(check.end, peer.peer, outcome));
@@ -116,13 +146,11 @@ Task<Report> check_node(Agent& agent, protocol::CheckRequest request, std::share
     co_await run->ended.wait_until(request.deadline);
   }
   Report report{.notes = run->notes, .silences = agent.silences()};
-  if (const auto& status = agent.inventory().status()) {
-    std::ranges::copy_if(judge_host(*status), std::back_inserter(report.findings), needs_memory);
-  }
+  const HostStatus host = agent.inventory().status() ? *agent.inventory().status() : HostStatus();
+  std::ranges::copy_if(judge_host(host), std::back_inserter(report.findings), needs_memory);
   std::vector<PortCheck> checks;
-  std::set<std::string> tested;
   for (const auto& port : run->ports) {
-    add_port(checks.emplace_back(port->results()), tested, report);
+    add_port(host, checks.emplace_back(port->results()), report);
   }
   for (const Finding& known : agent.known_findings()) {
     const bool found_anew = std::ranges::any_of(report.findings, [&](const Finding& own) {
@@ -140,16 +168,7 @@ Task<Report> check_node(Agent& agent, protocol::CheckRequest request, std::share
   if (!agent.has_collector()) {
     report.notes.emplace_back("No collector answers, so nothing that it knows was taken in.");
   }
-  const auto unanswered = [](const PortCheck& check) {
-    return !check.peers.empty() && std::ranges::all_of(check.peers, [](const PeerCheck& peer) {
-      return peer.tally.lost == peer.tally.sent;
-    });
-  };
-  // The scope is empty unless each port that has peers got through to one.
-  if (std::ranges::any_of(checks, unanswered)) {
-    tested.clear();
-  }
-  report.scope = tested.empty() ? "" : name_hosts({tested.begin(), tested.end()});
+  report.scope = name_hosts(hosts_reached(host, checks));
   co_return report;
 }
 

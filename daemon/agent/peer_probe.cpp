@@ -64,8 +64,8 @@ class Visit {
     co_await add(co_await probes::probe_connect(target_, limit, true));
     co_await add(co_await probes::probe_connect_cm(target_, 5s));
     co_await announce("transfer");
-    co_await add(co_await probes::probe_transfer(target_, agent_.transfer_buffer(),
-                                                 {.even_if_busy = true, .streams = privileged}));
+    co_await add(co_await probes::probe_transfer(target_, agent_.transfer_buffers(),
+                                                 {.requested = true, .streams = privileged}));
     if (request.drills) {
       co_await announce("drills");
       for (const Outcome& outcome : co_await probes::run_drills(target_)) {
@@ -73,7 +73,7 @@ class Visit {
       }
     }
     if (request.soak_seconds > 0) {
-      co_await add(co_await probes::probe_soak(target_, agent_.transfer_buffer(),
+      co_await add(co_await probes::probe_soak(target_, agent_.transfer_buffers(),
                                                request.soak_seconds * 1s,
                                                std::bind_front(&Visit::announce, this)));
     }
@@ -127,6 +127,10 @@ class Visit {
     report_.probes.push_back(line_of(end_, target_.peer, outcome));
     if (outcome.failed()) {
       blame(outcome);
+    }
+    // Only librdmacm's probe is skipped by design, on a port with no IP address.
+    if (outcome.result == Result::kSkipped && outcome.probe != Probe::kConnectCm) {
+      report_.findings.push_back(not_run(end_, outcome));
     }
   }
 
@@ -186,14 +190,9 @@ Task<Report> probe_peer(Agent& agent, protocol::ProbeRequest request, net::Chann
   if (!report.has_evidence && !report.is_critical() && report.probes.empty()) {
     throw Error(fmt::format("no port here shares a fabric with one of {}", remote.status.name));
   }
-  const auto skipped = std::ranges::find_if(report.probes, [](const ProbeLine& line) {
-    return line.result == to_string(Result::kSkipped) &&
-           (line.probe == to_string(Probe::kTransfer) || line.probe == to_string(Probe::kSoak));
-  });
-  if (skipped != report.probes.end()) {
-    report.notes.push_back(fmt::format("Not tested: the {} from {} ({}). Try again.",
-                                       skipped->probe, skipped->from, skipped->detail));
-  } else if (report.status() == "ok") {
+  if (std::ranges::count(report.findings, "check_incomplete", &Finding::code) > 0) {
+    report.scope = fmt::format("some probes from {} to {}", own->name, remote.status.name);
+  } else if (report.status() == "ok" && report.notes.empty()) {
     report.notes.emplace_back(
         request.soak_seconds > 0
             ? "Verbs are healthy between these hosts: suspect the MPI layer."

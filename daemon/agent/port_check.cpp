@@ -51,14 +51,30 @@ Task<> PortChecker::run() {
       }
     }
   }
-  tasks.push_back(burst_.wait(pings_, deadline_));
-  tasks.push_back(connect_and_transfer(answering));
+  if (answering.empty()) {
+    tasks.push_back(transfer_to_late_peers());
+  } else {
+    tasks.push_back(burst_.wait(pings_, deadline_));
+    tasks.push_back(connect_and_transfer(answering));
+  }
   co_await run_together(std::move(tasks));
   for (const PeerCheck& peer : check_.peers) {
     for (const Outcome& outcome : peer.outcomes) {
       agent_.record(outcome);
     }
   }
+}
+
+// On a loaded host, every peer's last reply may be late.
+Task<> PortChecker::transfer_to_late_peers() {
+  co_await burst_.wait(pings_, deadline_);
+  std::vector<PeerCheck*> answering;
+  for (PeerCheck& peer : check_.peers) {
+    if (burst_.all_answered_by(peer.peer.epoch)) {
+      answering.push_back(&peer);
+    }
+  }
+  co_await connect_and_transfer(answering);
 }
 
 Task<> PortChecker::question(PeerCheck& peer) {
@@ -106,7 +122,7 @@ Task<> PortChecker::connect_and_transfer(std::vector<PeerCheck*> peers) {
 }
 
 // One peer is enough where it passes. Where it fails, or is about to, two more tell whose fault it
-// is.
+// is. They also stand in for one that cannot take the probe.
 Task<> PortChecker::escalate(std::vector<PeerCheck*> peers, Attempt attempt) {
   constexpr std::size_t kMostPeers = 3;
   Signal first_ended;
@@ -115,7 +131,7 @@ Task<> PortChecker::escalate(std::vector<PeerCheck*> peers, Attempt attempt) {
     if (!first && !first_result) {
       co_await first_ended.wait_until(Clock::now() + kStall);
     }
-    if (!first && (first_result == Result::kOk || first_result == Result::kSkipped)) {
+    if (!first && first_result == Result::kOk) {
       co_return;
     }
     Outcome outcome = co_await attempt(agent_.target(pings_->port(), peer->peer), first);
@@ -139,10 +155,10 @@ Task<> PortChecker::escalate(std::vector<PeerCheck*> peers, Attempt attempt) {
 
 Task<Outcome> PortChecker::transfer(probes::Target target, bool first) {
   // A transfer that stalls holds the host's buffer, so those that follow it up have their own.
-  probes::Turnstile spare;
+  probes::TransferBuffers spare;
   co_return co_await probes::probe_transfer(
-      std::move(target), first ? agent_.transfer_buffer() : spare,
-      {.largest = largest_transfer_, .stall = kStall, .start_by = deadline_, .even_if_busy = true});
+      std::move(target), first ? agent_.transfer_buffers() : spare,
+      {.largest = largest_transfer_, .stall = kStall, .start_by = deadline_, .requested = true});
 }
 
 PortCheck PortChecker::results() const {

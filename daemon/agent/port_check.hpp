@@ -23,6 +23,7 @@ class PortChecker {
  private:
   using Attempt = std::function<Task<Outcome>(probes::Target, bool first)>;
 
+  Task<> transfer_to_late_peers();
   Task<> question(PeerCheck& peer);
   Task<> note(PeerCheck& peer, Outcome outcome);
   Task<> confirm_silence(PeerCheck& peer);

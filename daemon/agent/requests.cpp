@@ -67,6 +67,9 @@ const std::string* proof_of_change(const Message& request) {
   if (const auto* silence = std::get_if<protocol::SilenceRequest>(&request)) {
     return &silence->proof;
   }
+  if (const auto* drain = std::get_if<protocol::DrainRequest>(&request)) {
+    return &drain->proof;
+  }
   const auto* pause = std::get_if<protocol::PauseRequest>(&request);
   return pause == nullptr ? nullptr : &pause->proof;
 }
@@ -145,17 +148,16 @@ class Commands {
       co_return protocol::ReportReply{render_json(
           co_await probe_peer(agent_, *probe, channel, is_privileged(caller, probe->proof)))};
     }
-    if (auto* drain = std::get_if<protocol::DrainRequest>(&request)) {
-      require_privilege(caller, drain->proof, "--drain");
-      // A slight loss, and what only the sweep sees, are known to the collector alone.
-      if (drain->reason.empty() && !agent_.has_collector()) {
-        co_return protocol::Done{{"No fault was found, but no collector answers."}};
+    if (const auto* host = std::get_if<protocol::HostRequest>(&request)) {
+      if (!host->slurm_name.empty()) {
+        require_privilege(caller, host->proof, "--drain");
+        agent_.learn_name(host->slurm_name);
       }
-      // Every healthy node says so at each check, which must not become a crowd at the collector.
-      if (drain->reason.empty() && !agent_.counts_as_drained()) {
-        co_return protocol::Done{};
-      }
-      co_return co_await protocol::ask_collectors(agent_.collectors(), agent_.cluster(), request);
+      co_return co_await agent_.settled_status(Clock::now() + 2s);
+    }
+    // Every node asks at each check, so this rides the connection that it has anyway.
+    if (std::holds_alternative<protocol::StandingRequest>(request)) {
+      co_return co_await agent_.standing(Clock::now() + kRequestPatience);
     }
     if (const std::string* proof = proof_of_change(request)) {
       require_privilege(caller, *proof, "a change of the collector's state");

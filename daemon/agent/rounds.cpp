@@ -111,7 +111,7 @@ Task<Outcome> Rounds::attempt(Routine& routine, Peer peer) {
   } else if (routine.probe == Probe::kConnectCm) {
     outcome = co_await probes::probe_connect_cm(target, 5s);
   } else {
-    outcome = co_await probes::probe_transfer(target, agent_.transfer_buffer(), {});
+    outcome = co_await probes::probe_transfer(target, agent_.transfer_buffers(), {});
   }
   note(outcome);
   co_return outcome;

@@ -47,6 +47,7 @@ Task<> Uplink::converse() {
     beat.attentive_since = agent_.attentive_since();
     beat.peers_version = peers_version_;
     beat.knows_used_ports = knows_used_ports_;
+    beat.asks_name = agent_.lacks_name();
     beat.leaving = agent_.leaving();
     // A new port is followed by new peers, which are worth fetching soon.
     if (told != agent_.inventory().status() || !beat.reached.empty()) {
@@ -57,6 +58,10 @@ Task<> Uplink::converse() {
     const Instant sent = Clock::now();
     auto ack = protocol::expect<protocol::Ack>(
         co_await protocol::exchange(connection.channel, std::move(beat), kPatience));
+    if (!ack.name.empty() && agent_.lacks_name()) {
+      agent_.learn_name(ack.name);
+      continue;
+    }
     if (!std::exchange(connected_, true)) {
       spdlog::info("reporting to collector {}", collector_.host);
     }
@@ -78,6 +83,9 @@ void Uplink::take(protocol::Ack ack) {
     agent_.inventory().remember(*ack.used_ports);
   }
   knows_used_ports_ = true;
+  if (ack.expected_ports && agent_.follows(*this)) {
+    agent_.inventory().expect(*ack.expected_ports);
+  }
   if (ack.peers) {
     for (auto& [port, peers] : *ack.peers) {
       for (Peer& peer : peers) {
@@ -88,6 +96,12 @@ void Uplink::take(protocol::Ack ack) {
     peers_version_ = ack.peers_version;
   }
   orders_ = std::move(ack);
+  answered_.notify();
+}
+
+Task<bool> Uplink::renew_orders(Instant deadline) {
+  hurry();
+  return answered_.wait_until(deadline);
 }
 
 void Uplink::add(const TallyBatch& batch) {

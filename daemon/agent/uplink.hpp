@@ -24,6 +24,9 @@ class Uplink {
   void add_reached(Epoch port, Epoch peer);
   void hurry();
 
+  // Sends a heartbeat now. False where the collector has not answered one by the deadline.
+  Task<bool> renew_orders(Instant deadline);
+
   const HostPort& collector() const { return collector_; }
   bool connected() const { return connected_; }
   const std::shared_ptr<const PeerLists>& peers() const { return peers_; }
@@ -38,6 +41,7 @@ class Uplink {
   HostPort collector_;
   protocol::Beat next_;
   Signal hurried_;
+  Signal answered_;
   bool urgent_ = false;
   bool connected_ = false;
   bool knows_used_ports_ = false;

@@ -8,8 +8,10 @@
 #include "daemon/cli/local_check.hpp"
 #include "daemon/cli/nagios.hpp"
 #include "daemon/cli/output.hpp"
+#include "daemon/cli/own_host.hpp"
 #include "daemon/cli/port_wait.hpp"
 #include "daemon/cli/sysfs_check.hpp"
+#include "daemon/common/expectations.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "lib/report/json.hpp"
@@ -60,10 +62,12 @@ Report combine(const std::string& host, Report local, Report remote) {
   Report report{.has_evidence = local.has_evidence,
                 .notes = std::move(remote.notes),
                 .silences = remote.silences};
-  // A port that has just come up may still be down in the agent's eyes.
+  const bool finished = std::ranges::count(local.findings, "check_incomplete", &Finding::code) == 0;
   std::erase_if(remote.findings, [&](const Finding& finding) {
-    return finding.code == "port_down" &&
-           std::ranges::count(local.probes, describe(finding.subject), &ProbeLine::from) > 0;
+    // A port that has just come up may still be down in the agent's eyes.
+    return (finding.code == "port_down" &&
+            std::ranges::count(local.probes, describe(finding.subject), &ProbeLine::from) > 0) ||
+           (finding.code == "qp_create_failed" && finished);
   });
   for (Report* part : {&remote, &local}) {
     for (Finding& finding : part->findings) {
@@ -89,8 +93,25 @@ std::vector<std::string> job_hosts(const CheckOptions& options) {
   return expand_hostlist(job.empty() ? environment("SLURM_NODELIST") : job);
 }
 
+policy::NodeState state_of(const CheckOptions& options) {
+  static const std::map<std::string, policy::NodeState> kStates = {
+      {"", policy::NodeState::kUnknown},
+      {"in-service", policy::NodeState::kInService},
+      {"drained", policy::NodeState::kDrained},
+      {"out-of-service", policy::NodeState::kOutOfService}};
+  return kStates.at(options.state);
+}
+
 int show(const Context& context, const CheckOptions& options, Report report) {
   if (options.format == "nagios") {
+    // A monitoring service's limit is no job's. Where it kept the probes from running, that shows.
+    for (const Finding& finding : report.findings) {
+      if (finding.code == "memlock_low" && finding.severity == Severity::kCritical) {
+        report.has_evidence = false;
+        report.scope = finding.summary;
+      }
+    }
+    std::erase_if(report.findings, [](const Finding& one) { return one.code == "memlock_low"; });
     report.settle(context.config.severity);
     return print_nagios(report);
   }
@@ -103,23 +124,32 @@ int show(const Context& context, const CheckOptions& options, Report report) {
 }  // namespace
 
 int run_check(const Context& context, const CheckOptions& options) {
-  const Config& config = context.config;
   if (!options.sysfs.empty()) {
-    return show(context, options, check_sysfs(config, options.sysfs));
+    return show(context, options, check_sysfs(context.config, options.sysfs));
   }
   const Duration timeout = parse_duration(options.timeout);
   if (timeout <= 0s) {
     throw Error("--timeout must be more than nothing");
   }
-  if (!options.wait.empty()) {
-    wait_for_ports(config, parse_duration(options.wait));
+  if (options.drain) {
+    require_right_to_drain(context.config);
   }
   // Room for the agent's answer to travel, and then to print it.
-  const Duration margin = std::min<Duration>(timeout / 10, 400ms);
-  const Instant end = Clock::now() + timeout - margin;
+  Instant end = Clock::now() + timeout - std::min<Duration>(timeout / 10, 400ms);
+  const OwnHost own = find_own_host(context.config, options.drain, timeout / 4);
+  Config config = context.config;
+  config.agent.name = own.name;
+  if (!options.wait.empty()) {
+    const Instant began = Clock::now();
+    wait_for_ports(config, parse_duration(options.wait), static_cast<int>(own.used_ports),
+                   options.drain);
+    end += Clock::now() - began;
+  }
   const Instant deadline = options.drain ? end - timeout / 8 : end;
-  const protocol::CheckRequest request{choose_job_peers(job_hosts(options), config.agent.name),
-                                       deadline - timeout / 10};
+  const std::string_view in_slurm = environment("SLURMD_NODENAME");
+  const protocol::CheckRequest request{
+      choose_job_peers(job_hosts(options), in_slurm.empty() ? own.name : std::string(in_slurm)),
+      deadline - timeout / 10};
 
   LocalCheck child(config, options.ranks);
   Report local;
@@ -129,13 +159,25 @@ int run_check(const Context& context, const CheckOptions& options) {
   std::vector<Task<>> tasks;
   tasks.push_back(collect(child, deadline, local));
   tasks.push_back(ask_for_peers(config, request, deadline, remote));
+  std::optional<protocol::Ack> standing;
+  if (options.drain) {
+    tasks.push_back(ask_standing(config, timeout / 2, standing));
+  }
   run_loop(run_together(std::move(tasks)));
   progress.clear();
 
   const bool reached_peers = !remote.scope.empty();
-  Report report = combine(config.agent.name, std::move(local), std::move(remote));
+  const bool uses_fabric = own.used_ports > 0 || (local.coverage && local.coverage->ports > 0) ||
+                           audit::ports_expected(own_expectations(config)) > 0;
+  Report report = combine(own.name, std::move(local), std::move(remote));
   if (options.drain) {
-    return decide_drain(config, std::move(report), reached_peers, end);
+    return decide_drain(config,
+                        {.host = own.name,
+                         .check = std::move(report),
+                         .reached_peers = reached_peers,
+                         .uses_fabric = uses_fabric,
+                         .state = state_of(options)},
+                        standing, end);
   }
   if (report.status() == "ok" && report.notes.empty()) {
     report.notes.emplace_back("Not tested: hosts other than these, and traffic under load.");

@@ -11,7 +11,8 @@ namespace {
 
 using protocol::Message;
 
-Task<Message> reach_collectors(const Config& config, Message request, Duration patience) {
+// It may outlive its caller, so has a configuration of its own.
+Task<Message> reach_collectors(Config config, Message request, Duration patience) {
   std::string no_agent;
   try {
     co_return co_await ask_agent(config, request, patience);
@@ -45,10 +46,7 @@ Task<> run_errand(std::shared_ptr<Errand> errand, Task<Message> asking) {
   asio::post(co_await asio::this_coro::executor, [errand] { errand->ended.notify(); });
 }
 
-Task<> await_errand(std::shared_ptr<Errand> errand, Task<Message> asking, Instant deadline) {
-  spawn(co_await asio::this_coro::executor, run_errand(errand, std::move(asking)));
-  co_await errand->ended.wait_until(deadline);
-}
+Task<> keep_answer(Task<Message> asking, Message& answer) { answer = co_await std::move(asking); }
 
 }  // namespace
 
@@ -69,14 +67,22 @@ Task<Message> ask_agent(const Config& config, Message request, Duration patience
   }
 }
 
-Message ask_collectors(const Config& config, const Message& request, Duration patience) {
+Task<Message> await_collectors(const Config& config, Message request, Duration patience) {
   const auto errand = std::make_shared<Errand>();
-  run_loop(await_errand(errand, reach_collectors(config, request, patience * 2 / 3),
-                        Clock::now() + patience));
+  const Instant deadline = Clock::now() + patience;
+  spawn(co_await asio::this_coro::executor,
+        run_errand(errand, reach_collectors(config, std::move(request), patience * 2 / 3)));
+  co_await errand->ended.wait_until(deadline);
   if (!errand->answer) {
     std::rethrow_exception(errand->failure);
   }
-  return std::move(*errand->answer);
+  co_return std::move(*errand->answer);
+}
+
+Message ask_collectors(const Config& config, const Message& request, Duration patience) {
+  Message answer;
+  run_loop(keep_answer(await_collectors(config, request, patience), answer));
+  return answer;
 }
 
 Report fetch_report(const Config& config) {

@@ -8,7 +8,11 @@ namespace ibmedic::cli {
 Task<protocol::Message> ask_agent(const Config& config, protocol::Message request,
                                   Duration patience, protocol::OnProgress on_progress = nullptr);
 
-// Through the local agent or, where none answers, with the key. They run an event loop.
+// Through the local agent or, where none answers, with the key.
+Task<protocol::Message> await_collectors(const Config& config, protocol::Message request,
+                                         Duration patience);
+
+// The same, in an event loop of their own.
 protocol::Message ask_collectors(const Config& config, const protocol::Message& request,
                                  Duration patience);
 Report fetch_report(const Config& config);

@@ -24,6 +24,7 @@ struct CheckOptions {
   std::string sysfs;
   std::string wait;
   std::string format;
+  std::string state;
   int ranks = 0;
   bool drain = false;
   bool verbose = false;
@@ -47,6 +48,12 @@ struct SilenceOptions {
   std::string reason;
   bool end = false;
   bool list = false;
+  bool allow_jobs = false;
+};
+
+struct PauseOptions {
+  std::string duration;
+  std::string reason;
 };
 
 struct SurveyOptions {
@@ -102,7 +109,7 @@ int run_report(const Context& context, const ReportOptions& options);
 int run_history(const Context& context, const HistoryOptions& options);
 int run_forget(const Context& context, const PartName& part);
 int run_silence(const Context& context, const SilenceOptions& options);
-int run_pause(const Context& context, const std::string& duration);
+int run_pause(const Context& context, const PauseOptions& options);
 int run_survey(const Context& context, const SurveyOptions& options);
 int run_explain(const Context& context, const ExplainOptions& options);
 int run_snapshot(const Context& context, const std::string& folder);

@@ -33,16 +33,24 @@ int change(const Context& context, const protocol::Message& request) {
 }
 
 int list_silences(const Context& context) {
-  const std::vector<Silence> silences = fetch_report(context.config).silences;
+  const Report report = fetch_report(context.config);
+  Json json = {{"silences", report.silences}};
   std::vector<std::string> lines;
-  lines.reserve(silences.size());
-  for (const Silence& silence : silences) {
-    lines.push_back(fmt::format("{} until {}: {}",
-                                describe(LinkEnd{.name = silence.name, .port = silence.port}),
-                                format_time(silence.until), silence.reason));
+  lines.reserve(report.silences.size() + 2);
+  for (const Silence& silence : report.silences) {
+    lines.push_back(fmt::format(
+        "{} until {}{}: {}", describe(LinkEnd{.name = silence.name, .port = silence.port}),
+        format_time(silence.until), silence.allow_jobs ? ", jobs allowed" : "", silence.reason));
   }
-  return show(context, {{"silences", silences}},
-              lines.empty() ? std::vector<std::string>{"Nothing is silenced."} : lines);
+  if (lines.empty()) {
+    lines.emplace_back("Nothing is silenced.");
+  }
+  if (report.paused_until) {
+    lines.push_back(describe_pause(report));
+    json["paused_until"] = *report.paused_until;
+    put_known(json, "pause_reason", report.pause_reason);
+  }
+  return show(context, json, lines);
 }
 
 }  // namespace
@@ -62,12 +70,12 @@ int run_silence(const Context& context, const SilenceOptions& options) {
   return change(context, protocol::SilenceRequest{
                              is_list ? expand_hostlist(name) : std::vector{name}, options.part.port,
                              options.end ? 0 : whole_seconds(options.duration), options.reason,
-                             proof_of_key(context.config)});
+                             proof_of_key(context.config), options.allow_jobs});
 }
 
-int run_pause(const Context& context, const std::string& duration) {
-  return change(context,
-                protocol::PauseRequest{whole_seconds(duration), proof_of_key(context.config)});
+int run_pause(const Context& context, const PauseOptions& options) {
+  return change(context, protocol::PauseRequest{whole_seconds(options.duration),
+                                                proof_of_key(context.config), options.reason});
 }
 
 int run_forget(const Context& context, const PartName& part) {

@@ -4,6 +4,7 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/collector/collector.hpp"
 #include "daemon/common/supervision.hpp"
+#include "lib/base/secret_file.hpp"
 #include "lib/host/limits.hpp"
 
 namespace ibmedic::cli {
@@ -14,7 +15,7 @@ Task<> serve(Config config, const char* role) {
   const Executor executor = co_await asio::this_coro::executor;
   Interrupts interrupts(executor);
   // Never freed: at the end, a thread may still be stuck in a call that refers to it.
-  static Daemon& daemon = *new Daemon(config, net::Secrets::load_keys(config.key_file), executor);
+  static Daemon& daemon = *new Daemon(config, cluster_keys(config), executor);
   daemon.serve_operators();
   daemon.start();
   const bool reload =
@@ -37,6 +38,7 @@ int run_agent(const Context& context) {
 }
 
 int run_collector(const Context& context) {
+  require_private(context.config.sweep.m_key_file);
   // The analysis has large arrays for a moment, which glibc would soon learn to keep for good.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);

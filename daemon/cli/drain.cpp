@@ -1,94 +1,129 @@
 #include "daemon/cli/drain.hpp"
 
-#include <fmt/format.h>
+#include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <csignal>
 
 #include "daemon/cli/client.hpp"
 #include "daemon/cli/output.hpp"
-#include "lib/diagnosis/host_findings.hpp"
+#include "daemon/common/process.hpp"
+#include "lib/diagnosis/policy/slurm_drains.hpp"
+#include "lib/rdma/completion_queue.hpp"
 
 namespace ibmedic::cli {
 namespace {
 
+using Place = policy::Decision::Place;
+using Verdict = policy::Decision::Verdict;
+
 constexpr std::size_t kLongestLine = 200;
+constexpr Duration kSlurmPatience = 3s;
 
-std::string reason_of(const Finding& finding) { return finding.code + ": " + finding.summary; }
-
-int say(const std::string& line, int status = kExitOk) {
-  print(plain_line(line, kLongestLine) + '\n');
-  return status;
-}
-
-int keep(const Finding& finding, std::string_view why) {
-  return say(fmt::format("keep {} (not drained: {}): {}", finding.code, why, finding.summary));
-}
-
-protocol::Done ask(const Config& config, std::string reason, Instant deadline) {
+protocol::Done tell(const Config& config, std::string reason, bool granted, Instant deadline) {
   return tell_collectors(
-      config, protocol::DrainRequest{config.agent.name, std::move(reason), proof_of_key(config)},
+      config,
+      protocol::DrainRequest{config.agent.name, std::move(reason), proof_of_key(config), granted},
       std::max<Duration>(deadline - Clock::now(), 50ms));
 }
 
-int judge_critical(const Config& config, const Report& report, Instant deadline) {
-  // The node's own fault comes first, since it is the better reason, and the only one that can do
-  // without a collector.
-  const auto own = std::ranges::find(report.findings, config.agent.name, convicted_host);
-  const auto any = std::ranges::find_if(
-      report.findings, [&](const Finding& one) { return keeps_from_jobs(one, config.agent.name); });
-  if (any == report.findings.end()) {
-    return keep(report.findings.front(), "the fault may be elsewhere");
+// Throws Error.
+std::string run_sinfo() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    throw Error("cannot run sinfo");
   }
-  const Finding& finding = own == report.findings.end() ? *any : *own;
-  if (config.drain.observe_only) {
-    return keep(finding, "observe_only");
+  const pid_t process =
+      start_program({"env", "-u", "SLURM_TIME_FORMAT", "sinfo", "--all", "--Node", "--noheader",
+                     std::string("--format=") + policy::kSinfoFormat},
+                    STDIN_FILENO, ends[1]);
+  close(ends[1]);
+  const Instant deadline = Clock::now() + kSlurmPatience;
+  std::string output;
+  std::array<char, 1 << 16> buffer{};
+  ssize_t size = 1;
+  while (size > 0 && rdma::wait_readable(ends[0], deadline)) {
+    size = read(ends[0], buffer.data(), buffer.size());
+    output.append(buffer.data(), std::max<ssize_t>(size, 0));
+  }
+  close(ends[0]);
+  if (size != 0) {
+    kill(process, SIGKILL);
+  }
+  if (int status = 0; waitpid(process, &status, 0) < 0 || status != 0) {
+    throw Error("sinfo failed");
+  }
+  return output;
+}
+
+policy::Grant ask_for_place(const Config& config, const policy::Facts& facts,
+                            const std::string& reason, Instant deadline) {
+  try {
+    const protocol::Done done = tell(config, reason, false, deadline);
+    return {.by_collector = true, .refusal = done.lines.empty() ? "" : done.lines.front()};
+  } catch (const Error&) {
+    if (facts.state == policy::NodeState::kUnknown && environment("SLURMD_NODENAME").empty()) {
+      return {};  // another scheduler's drains cannot be counted
+    }
   }
   try {
-    if (const protocol::Done done = ask(config, reason_of(finding), deadline);
-        !done.lines.empty()) {
-      return keep(finding, done.lines.front());
-    }
+    const policy::SlurmDrains drains = policy::count_slurm_drains(run_sinfo(), facts.host);
+    const policy::Cap cap{config.drain.max_hosts, config.drain.max_percent};
+    return {.refusal = cap.refusal(drains.ahead, drains.nodes)};
   } catch (const Error&) {
-    if (own == report.findings.end()) {
-      return keep(finding, "no collector, and not its own fault");
-    }
+    return {.refusal = "neither a collector nor Slurm can count the drains"};
   }
-  return say("drain " + reason_of(finding), kExitCritical);
 }
 
 }  // namespace
 
-int decide_drain(const Config& config, Report report, bool reached_peers, Instant deadline) {
+void require_right_to_drain(const Config& config) {
   // Anyone else would be refused, and must not take that for a collector that is away.
   if (geteuid() != 0 && proof_of_key(config).empty()) {
     throw Error("--drain needs root, or the cluster key");
   }
-  report.settle(config.severity);
-  if (report.is_critical()) {
-    return judge_critical(config, report, deadline);
+}
+
+Task<> ask_standing(const Config& config, Duration patience,
+                    std::optional<protocol::Ack>& standing) {
+  try {
+    standing = protocol::expect<protocol::Ack>(
+        co_await await_collectors(config, protocol::StandingRequest{config.agent.name}, patience));
+  } catch (const Error&) {
+    // The policy knows what to do without one.
   }
-  for (const Finding& finding : report.findings) {
-    if (finding.silenced == Severity::kCritical) {
-      return keep(finding, "silenced");
-    }
-    if (finding.code == "check_incomplete") {
-      return say("keep " + reason_of(finding));
-    }
+}
+
+int decide_drain(const Config& config, policy::Facts facts,
+                 const std::optional<protocol::Ack>& standing, Instant deadline) {
+  facts.observe_only = config.drain.observe_only || (standing && standing->observe_only);
+  if (standing) {
+    facts.held = standing->findings;
+    facts.check.silences = standing->silences;
   }
-  if (!reached_peers) {
-    return say(
-        fmt::format("keep check_incomplete: No fault was found, but no probe reached a peer. {}",
-                    fmt::join(report.notes, " ")));
+  facts.check.settle(config.severity);
+  policy::Decision decision = policy::decide(facts);
+  if (decision.place == Place::kAsk) {
+    facts.grant = ask_for_place(config, facts, decision.reason, deadline);
+    decision = policy::decide(facts);
   }
   try {
-    if (const protocol::Done done = ask(config, "", deadline); !done.lines.empty()) {
-      return say("keep check_incomplete: " + done.lines.front());
+    if (decision.place == Place::kHold) {
+      tell(config, decision.reason, true, deadline);
+    } else if (decision.place == Place::kFree && standing && standing->drained) {
+      tell(config, "", false, deadline);
     }
   } catch (const Error&) {
-    // The collector hears of it at the next check.
+    // A collector that is away hears of it at the next check.
   }
-  return say("fit");
+  const bool drain = decision.verdict == Verdict::kDrain;
+  print(decision.verdict == Verdict::kFit
+            ? "fit\n"
+            : plain_line((drain ? "drain " : "keep ") + decision.reason, kLongestLine) + '\n');
+  return drain ? kExitCritical : kExitOk;
 }
 
 }  // namespace ibmedic::cli

@@ -11,6 +11,7 @@
 #include "daemon/common/service.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "lib/base/text.hpp"
+#include "lib/diagnosis/audit/port_roles.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "lib/host/limits.hpp"
 #include "lib/host/sysfs.hpp"
@@ -30,7 +31,7 @@ constexpr std::string_view kDone = "done";
 class Examination {
  public:
   Examination(const Config& config, int socket)
-      : config_(config), socket_(socket), host_{.name = config.agent.name} {}
+      : config_(config), socket_(socket), host_{.name = config.agent.name, .needs_fabric = true} {}
 
   void run(int ranks) {
     step("listing the adapters");
@@ -41,6 +42,7 @@ class Examination {
         test_adapter(name);
       }
     }
+    audit::mark_auxiliary(host_.ports, config_.agent.fabric_ports);
     tell_report();
     step("reading sysfs");
     run_audit(devices);
@@ -65,10 +67,13 @@ class Examination {
   }
 
   void tell_report() const {
-    tell(protocol::ReportReply{render_json({.has_evidence = tested_ > 0,
-                                            .scope = count_of(tested_, "port"),
-                                            .findings = judge_host(host_),
-                                            .probes = lines_})});
+    const auto in_service = std::ranges::count_if(host_.ports, &PortStatus::in_use);
+    tell(protocol::ReportReply{
+        render_json({.has_evidence = tested_ > 0,
+                     .scope = count_of(tested_, "port"),
+                     .findings = judge_host(host_),
+                     .coverage = Coverage{.ports = static_cast<std::uint32_t>(in_service)},
+                     .probes = lines_})});
   }
 
   // The first word on a subject stands: a call that failed says more than a limit that looks low.
@@ -126,6 +131,7 @@ class Examination {
       add_facts(sysfs, facts.adapters[port.info.device], port);
     }
     add_new(audit::audit_host(host_, facts));
+    add_new(audit::audit_idle_cards(host_, facts));
   }
 
   const Config& config_;
@@ -155,14 +161,13 @@ Task<Report> LocalCheck::collect(Instant deadline) {
   std::string buffer(256 << 10, '\0');
   Report report;
   std::string step = "starting";
-  Instant step_began = Clock::now();
   while (co_await readable.wait_until(deadline)) {
     const ssize_t size = recv(socket_, buffer.data(), buffer.size(), 0);
     if (size < 0 && errno == EAGAIN) {
       continue;
     }
     if (size <= 0) {
-      report.findings.push_back(unfinished(step, std::nullopt));
+      report.findings.push_back(unfinished("ended early", step));
       co_return report;
     }
     const protocol::Message message = protocol::decode(std::string_view(buffer).substr(0, size));
@@ -174,25 +179,17 @@ Task<Report> LocalCheck::collect(Instant deadline) {
     if (step == kDone) {
       co_return report;
     }
-    step_began = Clock::now();
   }
-  report.findings.push_back(unfinished(step, Clock::now() - step_began));
+  report.findings.push_back(unfinished("ran out of time", step));
   co_return report;
 }
 
-Finding LocalCheck::unfinished(const std::string& step, std::optional<Duration> stuck_for) const {
-  // A short time limit, a loaded host or a fault of ours must not drain a node.
-  if (stuck_for >= 5s && step.starts_with("ibv_")) {
-    return probes::local_hang(
-               {.name = host_, .host = host_},
-               fmt::format("{} did not return in {}", step, format_duration(*stuck_for)))
-        .findings.front();
-  }
+// A loaded host or adapter must not drain a node. Only the agent sees a hang last.
+Finding LocalCheck::unfinished(std::string_view how, const std::string& step) const {
   return {.code = "check_incomplete",
           .severity = Severity::kWarning,
           .subject = {.kind = Subject::Kind::kHost, .host = host_},
-          .summary = fmt::format("The local probes {}: {}.",
-                                 stuck_for ? "ran out of time at" : "ended early at", step),
+          .summary = fmt::format("The local probes {} at: {}.", how, step),
           .action = "Run `ibmedic check` again, with a longer --timeout."};
 }
 

@@ -18,11 +18,11 @@ class LocalCheck {
   LocalCheck& operator=(const LocalCheck&) = delete;
   ~LocalCheck();
 
-  // Its scope says how many ports were tested.
+  // Its scope says how many ports were tested, and its coverage how many are in service.
   Task<Report> collect(Instant deadline);
 
  private:
-  Finding unfinished(const std::string& step, std::optional<Duration> stuck_for) const;
+  Finding unfinished(std::string_view how, const std::string& step) const;
 
   std::string host_;
   pid_t child_ = -1;

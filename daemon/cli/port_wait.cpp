@@ -30,16 +30,22 @@ std::vector<PortInfo> look_at_ports(const Config& config) {
   return ports;
 }
 
-void await_ports(const Config& config) {
+void await_ports(const Config& config, int used_ports, bool may_have_none) {
   // Later than this, a port that is not up is not on its way up, and must not delay every job.
   constexpr Duration kLongestBoot = 10min;
   constexpr Duration kQuiet = 5s;
-  const std::vector<audit::Expectation> expectations = own_expectations(config);
+  std::vector<audit::Expectation> expectations = own_expectations(config);
+  // A management port that is up must not end the wait for the rails.
+  if (host::uptime() < kLongestBoot && audit::ports_expected(expectations) == 0) {
+    expectations.push_back({.ports = used_ports});
+  }
+  const bool needs_port =
+      !may_have_none || used_ports > 0 || audit::ports_expected(expectations) > 0;
   std::vector<PortInfo> before;
   for (Instant changed;; std::this_thread::sleep_for(500ms)) {
     const std::vector<PortInfo> ports = look_at_ports(config);
     changed = std::exchange(before, ports) == ports ? changed : Clock::now();
-    const audit::Readiness readiness = audit::readiness_of(ports, expectations);
+    const audit::Readiness readiness = audit::readiness_of(ports, expectations, needs_port);
     if (readiness == audit::Readiness::kReady ||
         (readiness != audit::Readiness::kNotReady && host::uptime() > kLongestBoot) ||
         (readiness == audit::Readiness::kMayGrow && Clock::now() - changed >= kQuiet)) {
@@ -50,9 +56,9 @@ void await_ports(const Config& config) {
 
 }  // namespace
 
-void wait_for_ports(const Config& config, Duration limit) {
+void wait_for_ports(const Config& config, Duration limit, int used_ports, bool may_have_none) {
   if (limit > 0s) {
-    const Child child = start_child([&](int) { await_ports(config); });
+    const Child child = start_child([&](int) { await_ports(config, used_ports, may_have_none); });
     rdma::wait_readable(child.socket, Clock::now() + limit);
     abandon(child);
   }

@@ -5,17 +5,13 @@
 #include "daemon/cli/exports.hpp"
 #include "daemon/cli/output.hpp"
 #include "lib/base/hostlist.hpp"
+#include "lib/diagnosis/policy/drain.hpp"
 
 namespace ibmedic::cli {
 namespace {
 
-// A silence stops alerts. It does not make a broken host fit for a job.
-std::vector<std::string> hosts_to_avoid(Report report) {
-  for (Finding& finding : report.findings) {
-    finding.severity = finding.silenced.value_or(finding.severity);
-  }
-  std::vector<std::string> hosts = report.bad_hosts();
-  std::ranges::copy(report.affected_hosts(), std::back_inserter(hosts));
+std::vector<std::string> nodes_to_avoid(const Report& report) {
+  std::vector<std::string> hosts = policy::hosts_to_avoid(report);
   // An adapter's own description, which the sweep may offer as a name, is no node of Slurm's.
   std::erase_if(hosts, [](const std::string& host) {
     return !std::ranges::all_of(host, [](unsigned char c) {
@@ -38,7 +34,7 @@ int run_report(const Context& context, const ReportOptions& options) {
   if (!options.bad_hosts) {
     return print_report_as(options.exports.format, context, std::move(report));
   }
-  print(fold_hostlist(hosts_to_avoid(report)) + '\n');
+  print(fold_hostlist(nodes_to_avoid(report)) + '\n');
   return report.is_critical() ? kExitCritical : kExitOk;
 }
 

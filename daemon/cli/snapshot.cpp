@@ -7,6 +7,7 @@
 
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/output.hpp"
+#include "daemon/common/sweep_port.hpp"
 #include "lib/base/error.hpp"
 #include "lib/mad/sweeper.hpp"
 #include "lib/mad/umad_wire.hpp"
@@ -73,9 +74,7 @@ std::string as_text(const Census& census, const std::string& folder) {
 
 int run_snapshot(const Context& context, const std::string& folder) {
   fabric::require_room_for_snapshot(folder);
-  const Config::Sweep& settings = context.config.sweep;
-  const auto wire = mad::open_umad(
-      {.device = settings.device, .port = settings.port, .m_key_file = settings.m_key_file});
+  const auto wire = mad::open_umad(sweep_port(context.config), context.config.sweep.m_key_file);
   Progress progress;
   fabric::Fabric swept = mad::Sweeper(*wire).sweep(
       mad::Sweeper::Depth::kTables, [&](std::string_view step) { progress.show(step); });

@@ -2,7 +2,6 @@
 // key goes to them on standard input, whose end also ends them.
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <spdlog/spdlog.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/output.hpp"
 #include "daemon/collector/collector.hpp"
+#include "daemon/common/process.hpp"
 #include "daemon/common/supervision.hpp"
 #include "lib/base/hostlist.hpp"
 
@@ -29,26 +29,11 @@ constexpr Duration kLongestSurvey = 1h;
 class Step {
  public:
   Step(std::vector<std::string> command, const std::string& key) {
-    std::vector<char*> arguments;
-    arguments.reserve(command.size() + 1);
-    for (std::string& argument : command) {
-      arguments.push_back(argument.data());
-    }
-    arguments.push_back(nullptr);
     std::array<int, 2> ends{};
-    int error = pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    error = error != 0
-                ? error
-                : posix_spawnp(&process_, "srun", &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) {
-      throw Error("cannot run srun: " + std::generic_category().message(error));
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+      throw Error("cannot run srun: " + std::generic_category().message(errno));
     }
+    process_ = start_program(std::move(command), ends[0], STDERR_FILENO);
     close(ends[0]);
     input_ = ends[1];
     dprintf(input_, "%s\n", key.c_str());
@@ -82,6 +67,7 @@ Config short_lived(Config config) {
   prepare_daemon();
   spdlog::set_level(spdlog::level::off);
   config.state_dir.clear();
+  config.agent.needs_fabric = true;
   config.agent.cluster_port = config.collector.cluster_port = 0;
   config.collector.clear_after = kLongestSurvey;
   return config;
@@ -189,6 +175,9 @@ int run_survey(const Context& context, const SurveyOptions& options) {
   if (length < 5s || length > kLongestSurvey) {
     throw Error("--time must be from 5s to 1h");
   }
+  // srun refuses --ntasks-per-node beside these, which it would inherit from the allocation.
+  unsetenv("SLURM_NTASKS_PER_GPU");
+  unsetenv("SLURM_NTASKS_PER_TRES");
   Config config = short_lived(context.config);
   config.collector.hosts = expand_hostlist(environment("SLURM_JOB_NODELIST"));
   if (config.collector.hosts.size() < 2) {

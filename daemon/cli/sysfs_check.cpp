@@ -8,6 +8,7 @@
 #include "daemon/common/expectations.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
+#include "lib/diagnosis/audit/port_roles.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "probes/discovery.hpp"
 
@@ -25,24 +26,26 @@ Report check_sysfs(const Config& config, const std::string& folder) {
     throw InputError(folder, 0, error ? error.message() : "is not a folder");
   }
   const host::Sysfs sysfs(folder);
-  HostStatus host{.name = config.agent.name};
+  HostStatus host{.name = config.agent.name, .needs_fabric = true};
   audit::HostFacts facts{.surroundings = probes::read_surroundings(sysfs, "", config.agent.exclude),
                          .expectations = own_expectations(config)};
   std::vector<std::string> devices = sysfs.devices();
   std::erase_if(devices, [&](const std::string& device) {
-    return host::is_excluded(config.agent.exclude, device) || sysfs.manages_switches(device);
+    return host::matches(config.agent.exclude, device) || sysfs.manages_switches(device);
   });
   sysfs.drop_virtual_functions(devices);
   for (const std::string& device : devices) {
     facts.adapters[device] = sysfs.facts(device);
     for (const PortInfo& port : sysfs.ports(device)) {
-      if (!host::is_excluded(config.agent.exclude, device, port.number)) {
+      if (!host::matches(config.agent.exclude, device, port.number)) {
         add_facts(sysfs, facts.adapters[device],
                   host.ports.emplace_back(PortStatus{.info = port, .in_use = port.active()}));
       }
     }
   }
+  audit::mark_auxiliary(host.ports, config.agent.fabric_ports);
   host.findings = audit::audit_host(host, facts);
+  std::ranges::move(audit::audit_idle_cards(host, facts), std::back_inserter(host.findings));
   Report report{.has_evidence = true, .findings = judge_host(host)};
   if (!host.ports.empty()) {
     report.scope =

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <malloc.h>
 
+#include "daemon/collector/desk.hpp"
 #include "daemon/collector/documents.hpp"
 #include "daemon/collector/recall.hpp"
 #include "daemon/common/service.hpp"
+#include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "lib/report/json.hpp"
@@ -26,20 +28,33 @@ cluster::Settings settings_of(const Config& config) {
 }  // namespace
 
 Analyst::Analyst(const Config& config)
-    : severity_(config.severity),
+    : config_(config),
       file_(state_file(config, "collector.db")),
       memory_(file_),
       chronicle_(file_, started_, config.collector.clear_after),
-      source_(config, memory_.fabric()),
-      diagnoser_(settings_of(config), cluster::Reach(memory_.joins()), Clock::now()),
-      desk_(memory_.desk()),
+      diagnoser_(settings_of(config), cluster::Reach(), Clock::now()),
       logged_(chronicle_.open_findings()) {
-  for (const auto& [name, host] : memory_.hosts()) {
-    diagnoser_.evidence().restore(host, Clock::now());
+  restore();
+  if (!source_) {
+    source_ = std::make_unique<FabricSource>(config_);
   }
 }
 
+// A file that is locked at the start is read later, and merged with what has happened meanwhile.
+void Analyst::restore() {
+  if (saved_desk_ || !memory_.load()) {
+    return;
+  }
+  diagnoser_.restore(memory_.hosts(), memory_.joins(), Clock::now());
+  saved_desk_ = std::make_shared<const protocol::DeskState>(memory_.desk());
+  desk_ = merge(*saved_desk_, std::move(desk_));
+  source_ = std::make_unique<FabricSource>(config_, memory_.fabric());
+  view_ = nullptr;
+  told_version_ = 0;
+}
+
 std::shared_ptr<const Bulletin> Analyst::round(Inbox inbox) {
+  restore();
   for (Inbox::Arrival& arrival : inbox.arrivals) {
     count(arrival.beat);
     chronicle_.add(arrival.beat.growth, unix_now());
@@ -50,16 +65,17 @@ std::shared_ptr<const Bulletin> Analyst::round(Inbox inbox) {
     diagnoser_.evidence().take_knock(knock.host, knock.answered, knock.when);
   }
   const Instant now = Clock::now();
-  if (auto view = source_.view(); view != view_) {
+  if (auto view = source_->view(); view != view_) {
     follow_fabric(*view);
     view_ = std::move(view);
   }
   cluster::Diagnosis diagnosis = diagnoser_.diagnose(fabric_, now);
   tell_fabric(now);
   if (diagnosis.probes_fail) {
-    source_.sweep_soon();
+    source_->sweep_soon();
   }
   finish(diagnosis.report);
+  note_stranded(diagnosis.report, now);
   // Nothing is shown before it is on the disk.
   if (chronicle_.has_news() || now - saved_ >= kSaveEvery) {
     save();
@@ -77,10 +93,14 @@ std::shared_ptr<const Bulletin> Analyst::round(Inbox inbox) {
     malloc_trim(0);
   }
 
-  auto bulletin = std::make_shared<Bulletin>(Bulletin{.time = now,
-                                                      .report = std::move(diagnosis.report),
-                                                      .assignments = diagnosis.assignments,
-                                                      .fabric = view_});
+  auto bulletin =
+      std::make_shared<Bulletin>(Bulletin{.time = now,
+                                          .report = std::move(diagnosis.report),
+                                          .assignments = diagnosis.assignments,
+                                          .fabric = view_,
+                                          .expected_ports = diagnosis.expected_ports,
+                                          .saved_desk = saved_desk_,
+                                          .state_locked = !saved_desk_ && file_.is_locked()});
   bulletin->report_json = render_json(bulletin->report);
   bulletin->topology_version =
       fmt::format("{}.{}.{}", started_, view_->generation, diagnoser_.evidence().version());
@@ -88,9 +108,9 @@ std::shared_ptr<const Bulletin> Analyst::round(Inbox inbox) {
   return bulletin_ = std::move(bulletin);
 }
 
-void Analyst::set_desk(protocol::DeskState desk) {
-  desk_ = std::move(desk);
-  save();
+std::string Analyst::set_desk(protocol::DeskState desk, bool restored) {
+  desk_ = restored || !saved_desk_ ? std::move(desk) : merge(*saved_desk_, std::move(desk));
+  return save() ? "" : file_.failure();
 }
 
 void Analyst::count(const Heartbeat& beat) {
@@ -108,17 +128,32 @@ void Analyst::finish(Report& report) {
                        [now](const Silence& silence) { return silence.until > now; });
   report.settle({});  // applies the silences
   chronicle_.follow(report.findings, now);
-  report.settle(severity_);  // for those from before the restart
+  report.settle(config_.severity);  // for those from before the restart
   if (desk_.paused_until > now) {
     report.paused_until = desk_.paused_until;
-    report.notes.push_back(
-        fmt::format("Probing is paused until {}.", format_time(desk_.paused_until)));
+    report.pause_reason = desk_.pause_reason;
+    report.notes.push_back(describe_pause(report));
   }
   if (!view_->note.empty()) {
     report.notes.push_back(view_->note);
   }
   log_changes(logged_, report.findings);
   logged_ = report.findings;
+}
+
+// Slurm may power a drained node down, and checks no node that is off.
+void Analyst::note_stranded(Report& report, Instant now) const {
+  const cluster::Evidence::Hosts& hosts = diagnoser_.evidence().hosts();
+  std::vector<std::string> stranded;
+  std::ranges::copy_if(desk_.drained, std::back_inserter(stranded), [&](const std::string& host) {
+    const auto record = hosts.find(host);
+    return record != hosts.end() && (record->second.departed || now - record->second.heard > 1min);
+  });
+  if (!stranded.empty()) {
+    report.notes.push_back(fmt::format(
+        "Drained, with no agent running, and so not resumed until they are up again: {}.",
+        name_hosts(stranded)));
+  }
 }
 
 void Analyst::follow_fabric(const FabricView& view) {
@@ -143,13 +178,13 @@ void Analyst::tell_fabric(Instant now) {
   }
   if (const std::uint64_t version = diagnoser_.evidence().version();
       std::exchange(told_version_, version) != version) {
-    source_.set_agent_ports(diagnoser_.roster().ports());
+    source_->set_agent_ports(diagnoser_.roster().ports());
     std::erase_if(totals_, [&](const auto& one) {
       return !diagnoser_.evidence().hosts().contains(one.first);
     });
   }
-  source_.set_reporting_hosts(std::move(reporting));
-  source_.set_departed_hosts(std::move(departed));
+  source_->set_reporting_hosts(std::move(reporting));
+  source_->set_departed_hosts(std::move(departed));
 }
 
 void Analyst::describe_hosts(Bulletin& bulletin) const {
@@ -161,6 +196,9 @@ void Analyst::describe_hosts(Bulletin& bulletin) const {
                                         : record.reporting(bulletin.time) ? Presence::kReporting
                                                                           : Presence::kSilent,
                             .used_ports = {record.used_ports.begin(), record.used_ports.end()}};
+    if (!record.status->system_name.empty()) {
+      bulletin.learned_names[{record.address, record.status->system_name}] = name;
+    }
     if (!record.departed && bulletin.time - record.heard > kKnockAfter) {
       bulletin.silent.push_back({name, record.address, record.status->cluster_port});
     }
@@ -189,7 +227,7 @@ protocol::Done Analyst::forget(const protocol::ForgetRequest& request) {
   if (request.port == 0 && diagnoser_.forget_host(request.name)) {
     done.lines.push_back("Forgot host " + request.name);
   }
-  for (const Subject& link : source_.forget(request.name, request.port)) {
+  for (const Subject& link : source_->forget(request.name, request.port)) {
     diagnoser_.forget_link(link);
     done.lines.push_back("Forgot " + describe(link));
   }
@@ -218,11 +256,11 @@ protocol::Message Analyst::answer(const protocol::Message& question) {
   return list_addresses(diagnoser_.evidence(), *view_->topology);
 }
 
-void Analyst::save() {
+bool Analyst::save() {
   chronicle_.write(unix_now());
   saved_ = Clock::now();
-  memory_.save(diagnoser_.evidence().hosts(), diagnoser_.reach().joins(), desk_,
-               view_ ? view_->memory : nullptr);
+  return memory_.save(diagnoser_.evidence().hosts(), diagnoser_.reach().joins(), desk_,
+                      view_ ? view_->memory : nullptr);
 }
 
 }  // namespace ibmedic::collector

@@ -38,8 +38,9 @@ class Analyst {
   // Throws Error where a configured file is wrong.
   explicit Analyst(const Config& config);
 
-  const protocol::DeskState& desk() const { return desk_; }
-  void set_desk(protocol::DeskState desk);  // and saves it
+  // Saves it too, and returns why that failed, if it did. `restored` says that it includes the
+  // bulletin's saved_desk.
+  std::string set_desk(protocol::DeskState desk, bool restored);
 
   std::shared_ptr<const Bulletin> round(Inbox inbox);
 
@@ -49,26 +50,28 @@ class Analyst {
   // A DirectoryRequest, a RecallRequest or a DocumentRequest. Throws Error.
   protocol::Message answer(const protocol::Message& question);
 
-  void save();
-
  private:
+  void restore();
+  bool save();
+  void note_stranded(Report& report, Instant now) const;
   void follow_fabric(const FabricView& view);
   void tell_fabric(Instant now);
   void count(const Heartbeat& beat);
   void finish(Report& report);
   void describe_hosts(Bulletin& bulletin) const;
 
-  SeverityOverrides severity_;
+  const Config& config_;
   UnixTime started_ = unix_now();
   StateFile file_;
   Memory memory_;
   Chronicle chronicle_;
-  FabricSource source_;
+  std::unique_ptr<FabricSource> source_;
   cluster::Diagnoser diagnoser_;
   cluster::FabricState fabric_;
   std::shared_ptr<const FabricView> view_;
   protocol::DeskState desk_;
-  std::map<std::string, PortTotalsByKey> totals_;  // by host
+  std::shared_ptr<const protocol::DeskState> saved_desk_;  // null until the file has been read
+  std::map<std::string, PortTotalsByKey> totals_;          // by host
   std::vector<Finding> logged_;
   std::shared_ptr<const Bulletin> bulletin_;  // the last
   Instant saved_;

@@ -7,7 +7,9 @@
 
 #include "daemon/collector/fabric_source.hpp"
 #include "daemon/common/host_view.hpp"
+#include "daemon/protocol/messages.hpp"
 #include "lib/diagnosis/cluster/assignments.hpp"
+#include "lib/diagnosis/cluster/expected_ports.hpp"
 #include "lib/report/report.hpp"
 
 namespace ibmedic::collector {
@@ -29,6 +31,11 @@ struct Bulletin {
   HostViews hosts;
   std::map<std::string, std::vector<Finding>, std::less<>> findings;  // by the host they concern
   std::vector<Silent> silent;
+  std::shared_ptr<const cluster::ExpectedPorts> expected_ports;  // null until they are known
+  // The names that hosts have learned, by their addresses and their systems' names.
+  std::map<std::pair<std::string, std::string>, std::string> learned_names;
+  std::shared_ptr<const protocol::DeskState> saved_desk;  // of the last run; null until it is read
+  bool state_locked = false;                              // which is why it is not
 };
 
 }  // namespace ibmedic::collector

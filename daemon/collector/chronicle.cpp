@@ -152,15 +152,24 @@ Chronicle::Chronicle(StateFile& file, UnixTime now, Duration clear_after)
     : file_(file),
       started_(now),
       inherited_until_(now + std::max(clear_after, kFindingAgain) / 1s) {
-  file_.attempt([this](Database& database) {
+  inherit();
+}
+
+// Whether the findings that were open before the restart have been read, now or earlier.
+bool Chronicle::inherit() {
+  has_inherited_ = has_inherited_ || file_.attempt([this](Database& database) {
     for (Database::Statement rows(
              database, "SELECT changes, peak, latest, ended, name FROM incidents WHERE ended = 0");
          rows.step();) {
       if (const auto entry = read_entry(rows)) {
-        open_[name_of(*entry->latest)] = {.row = rows.text(4), .entry = *entry, .inherited = true};
+        // One that was found anew while the file was locked is the same one.
+        Open& open = open_[name_of(*entry->latest)];
+        unwritten_.erase({open.entry.peak.since.value_or(0), open.row});
+        open = {.row = rows.text(4), .entry = *entry, .inherited = true};
       }
     }
   });
+  return has_inherited_;
 }
 
 void Chronicle::follow(std::vector<Finding>& findings, UnixTime now) {
@@ -259,10 +268,10 @@ void Chronicle::add(const std::vector<protocol::Growth>& growth, UnixTime now) {
 void Chronicle::write(UnixTime now) {
   news_ = false;
   const bool pruning = std::abs(now - pruned_) > 3600 || bytes_since_pruning_ > kPruneAfterBytes;
-  if (unwritten_.empty() && unwritten_growth_.empty() && !pruning) {
+  if (has_inherited_ && unwritten_.empty() && unwritten_growth_.empty() && !pruning) {
     return;
   }
-  const bool written = file_.attempt([&](Database& database) {
+  const bool written = inherit() && file_.attempt([&](Database& database) {
     // First, so that a full disk can take the new rows in the room of the old.
     if (pruning) {
       prune(database, now);

@@ -67,6 +67,7 @@ class Chronicle {
     bool inherited = false;  // open before the restart, and not yet seen again
   };
 
+  bool inherit();
   void take_over(const std::string& name, const Finding& finding,
                  const std::set<std::string>& present);
   void update(Open& open, const Finding& finding, UnixTime now);
@@ -79,6 +80,7 @@ class Chronicle {
   UnixTime pruned_ = 0;
   std::size_t bytes_since_pruning_ = 0;
   bool news_ = false;
+  bool has_inherited_ = false;
   std::map<std::string, Open> open_;  // by code and subject
   std::map<std::pair<UnixTime, std::string>, Entry> unwritten_;
   std::vector<std::pair<UnixTime, protocol::Growth>> unwritten_growth_;

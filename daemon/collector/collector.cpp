@@ -40,8 +40,10 @@ Collector::Collector(Config config, net::Secrets keys, Executor executor)
       executor_(std::move(executor)),
       cluster_(std::move(keys)),
       analyst_(config_),
-      desk_(config_.drain, analyst_.desk()),
-      bulletin_(analyst_.round({})) {}
+      desk_(config_.drain),
+      bulletin_(analyst_.round({})) {
+  desk_.restore(*bulletin_);
+}
 
 std::uint16_t Collector::start() {
   const std::uint16_t port =
@@ -59,12 +61,18 @@ void Collector::serve_operators() {
                   queries(bulletin_, desk_, std::bind_front(&Collector::query, this)));
 }
 
-Task<> Collector::stop() { return save_desk(); }
+Task<> Collector::stop() { return try_to_save_desk(); }
 
-Task<> Collector::save_desk() {
-  co_await worker_.run("saving the state",
-                       [this, desk = desk_.state()] { analyst_.set_desk(desk); });
+Task<std::string> Collector::save_desk() {
+  co_return co_await worker_.run(
+      "saving the state",
+      [this, desk = desk_.state(), restored = desk_.is_restored()] {
+        return analyst_.set_desk(desk, restored);
+      },
+      kRoundLimit);
 }
+
+Task<> Collector::try_to_save_desk() { co_await save_desk(); }
 
 Task<> Collector::serve(net::Connection connection) {
   Caller caller{.address = connection.address};
@@ -80,6 +88,11 @@ Task<protocol::Message> Collector::answer(Caller& caller, protocol::Message requ
   }
   if (std::holds_alternative<protocol::ReportRequest>(request)) {
     co_return protocol::ReportReply{bulletin_->report_json};
+  }
+  if (const auto* standing = std::get_if<protocol::StandingRequest>(&request)) {
+    protocol::Ack ack;
+    add_standing(standing->host, ack);
+    co_return ack;
   }
   if (protocol::is_question(request)) {
     co_return co_await query(std::move(request));
@@ -97,7 +110,7 @@ Task<protocol::Message> Collector::answer(Caller& caller, protocol::Message requ
   if (const auto* drain = std::get_if<protocol::DrainRequest>(&request)) {
     // A prolog is waiting, so this answer does not wait for the disk.
     const protocol::Done done = desk_.take(*drain, *bulletin_);
-    spawn(executor_, save_desk());
+    spawn(executor_, try_to_save_desk());
     co_return done;
   }
   const auto* silence = std::get_if<protocol::SilenceRequest>(&request);
@@ -105,7 +118,13 @@ Task<protocol::Message> Collector::answer(Caller& caller, protocol::Message requ
   if (silence != nullptr || pause != nullptr) {
     const protocol::Done done =
         silence != nullptr ? desk_.take(*silence, *bulletin_) : desk_.take(*pause);
-    co_await save_desk();
+    const std::string failure = co_await save_desk();
+    co_await analyse();  // so that the report has it when the command returns
+    if (!failure.empty()) {
+      throw Error(fmt::format(
+          "the change is in force, but could not be saved, and a restart would lose it: {}",
+          failure));
+    }
     co_return done;
   }
   throw Error("this is a collector, which does not take that request");
@@ -124,38 +143,56 @@ protocol::Ack Collector::take(Caller& caller, protocol::Beat beat) {
   if (inbox_.arrivals.size() >= kMostUnanalysed) {
     throw Error("the collector's analysis has fallen behind");
   }
+  // A diskless host must not take the place of its own earlier name.
+  if (const auto earlier = bulletin_->learned_names.find({caller.address, beat.host});
+      beat.asks_name && earlier != bulletin_->learned_names.end()) {
+    return {.name = earlier->second};
+  }
   protocol::Ack ack{.peers_version = bulletin_->assignments->version_of(beat.host),
                     .forget_ports = forgotten_.erase(beat.host) > 0};
   // A host that is not in the plan yet keeps the peers that it has.
   if (ack.peers_version != 0 && ack.peers_version != beat.peers_version) {
     ack.peers = bulletin_->assignments->lists_of(beat.host);
   }
-  if (const auto known = bulletin_->findings.find(beat.host); known != bulletin_->findings.end()) {
-    ack.findings = known->second;
+  if (const auto& expected = bulletin_->expected_ports) {
+    const auto own = expected->find(beat.host);
+    ack.expected_ports = own == expected->end() ? std::vector<std::string>() : own->second;
   }
   if (const auto known = bulletin_->hosts.find(beat.host);
       known != bulletin_->hosts.end() && !beat.knows_used_ports) {
     ack.used_ports = known->second.used_ports;
   }
-  desk_.add_orders(beat.host, ack);
+  add_standing(beat.host, ack);
   if (!ack.forget_ports) {
     inbox_.arrivals.push_back({std::move(beat), caller.address, Clock::now()});
   }
   return ack;
 }
 
+void Collector::add_standing(const std::string& host, protocol::Ack& ack) const {
+  if (const auto known = bulletin_->findings.find(host); known != bulletin_->findings.end()) {
+    ack.findings = known->second;
+  }
+  desk_.add_orders(host, ack);
+}
+
+Task<> Collector::analyse() {
+  const auto inbox = std::make_shared<Inbox>(std::exchange(inbox_, {}));
+  bulletin_ = co_await worker_.run(
+      "the analysis",
+      [this, inbox] {
+        yield_to_loop();
+        return analyst_.round(std::move(*inbox));
+      },
+      kRoundLimit);
+  desk_.restore(*bulletin_);
+}
+
 Task<> Collector::keep_analysing() {
   while (true) {
     const Instant began = Clock::now();
     try {
-      const auto inbox = std::make_shared<Inbox>(std::exchange(inbox_, {}));
-      bulletin_ = co_await worker_.run(
-          "the analysis",
-          [this, inbox] {
-            yield_to_loop();
-            return analyst_.round(std::move(*inbox));
-          },
-          kRoundLimit);
+      co_await analyse();
     } catch (const std::exception& error) {
       spdlog::error("the analysis failed: {}", error.what());
     }

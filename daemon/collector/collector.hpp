@@ -37,10 +37,13 @@ class Collector {
   Task<protocol::Message> answer(Caller& caller, protocol::Message request);
   Task<protocol::Message> query(protocol::Message question);
   protocol::Ack take(Caller& caller, protocol::Beat beat);
+  void add_standing(const std::string& host, protocol::Ack& ack) const;
+  Task<> analyse();
   Task<> keep_analysing();
   Task<> keep_knocking();
   Task<> knock(Bulletin::Silent host);
-  Task<> save_desk();
+  Task<std::string> save_desk();  // returns why it failed, if it did
+  Task<> try_to_save_desk();
 
   Config config_;
   Executor executor_;

@@ -44,6 +44,27 @@ protocol::Done logged(const std::string& line) {
 
 }  // namespace
 
+protocol::DeskState merge(const protocol::DeskState& saved, protocol::DeskState fresh) {
+  std::set<std::pair<std::string, int>> renewed;
+  for (const Silence& silence : fresh.silences) {
+    renewed.emplace(silence.name, silence.port);
+  }
+  std::ranges::copy_if(saved.silences, std::back_inserter(fresh.silences),
+                       [&](const Silence& old) { return !renewed.contains({old.name, old.port}); });
+  fresh.drained.insert(saved.drained.begin(), saved.drained.end());
+  if (fresh.paused_until == 0) {
+    fresh.paused_until = saved.paused_until;
+    fresh.pause_reason = saved.pause_reason;
+  }
+  return fresh;
+}
+
+void Desk::restore(const Bulletin& bulletin) {
+  if (bulletin.saved_desk && !std::exchange(restored_, true)) {
+    state_ = merge(*bulletin.saved_desk, std::move(state_));
+  }
+}
+
 protocol::Done Desk::take(const protocol::SilenceRequest& request, const Bulletin& bulletin) {
   const UnixTime now = unix_now();
   const std::set<std::string> names(request.names.begin(), request.names.end());
@@ -74,7 +95,8 @@ protocol::Done Desk::take(const protocol::SilenceRequest& request, const Bulleti
                             printable(name_hosts(request.names))));
   }
   for (const std::string& name : names) {
-    silences.push_back({name, request.port, now + request.seconds, request.reason});
+    silences.push_back(
+        {name, request.port, now + request.seconds, request.reason, request.allow_jobs});
   }
   state_.silences = std::move(silences);
   protocol::Done done = logged(fmt::format("Silenced {} for {}: {}", what,
@@ -87,9 +109,11 @@ protocol::Done Desk::take(const protocol::SilenceRequest& request, const Bulleti
 }
 
 protocol::Done Desk::take(const protocol::PauseRequest& request) {
-  if (request.seconds * 1s > kLongestPause) {
-    throw Error("a pause lasts at most a week");
+  if (request.seconds * 1s > kLongestPause || request.reason.size() > kLongestReason) {
+    throw Error(
+        fmt::format("a pause lasts at most a week, with a reason of {} bytes", kLongestReason));
   }
+  state_.pause_reason = request.seconds == 0 ? "" : request.reason;
   state_.paused_until = request.seconds == 0 ? 0 : unix_now() + request.seconds;
   return logged(request.seconds == 0 ? "Probing resumes."
                                      : fmt::format("Probing stops within 2 s, for {}.",
@@ -101,7 +125,8 @@ protocol::Done Desk::take(const protocol::DrainRequest& request, const Bulletin&
     release(request.host);
     return {};
   }
-  if (const std::string why = why_not_drain(request.host, bulletin); !why.empty()) {
+  if (const std::string why = request.granted ? "" : why_not_drain(request.host, bulletin);
+      !why.empty()) {
     spdlog::warn("{} would be drained, but for {}: {}", printable(request.host), why,
                  printable(request.reason));
     return {{why}};
@@ -113,27 +138,16 @@ protocol::Done Desk::take(const protocol::DrainRequest& request, const Bulletin&
 }
 
 std::string Desk::why_not_drain(const std::string& host, const Bulletin& bulletin) {
-  if (limits_.observe_only) {
+  if (observe_only_) {
     return "observe_only";
   }
-  // The node may be cut off by planned work on a switch or a trunk, which it cannot know of.
-  const auto known = bulletin.findings.find(host);
-  const auto any = [&](auto test) {
-    return known != bulletin.findings.end() && std::ranges::any_of(known->second, test);
-  };
-  const bool planned =
-      any([](const Finding& one) { return one.silenced == Severity::kCritical; }) &&
-      !any([](const Finding& one) { return one.severity == Severity::kCritical; });
-  if (planned || std::ranges::any_of(state_.silences, [&](const Silence& silence) {
-        return silence.name == host && silence.port == 0 && silence.until > unix_now();
-      })) {
-    return "a silence";
+  if (bulletin.state_locked) {
+    return "the collector's locked database, whose silences and drains are unread";
   }
-  if (!state_.drained.contains(host) && state_.drained.size() >= drain_cap(bulletin)) {
-    ++drains_refused_;
-    return "the cap of " + count_of(drain_cap(bulletin), "host");
-  }
-  return "";
+  std::string refusal = cap_.refusal(state_.drained.size() - state_.drained.count(host),
+                                     bulletin.report.coverage->hosts);
+  drains_refused_ += refusal.empty() ? 0 : 1;
+  return refusal;
 }
 
 void Desk::release(const std::string& host) {
@@ -143,20 +157,20 @@ void Desk::release(const std::string& host) {
 }
 
 std::size_t Desk::drain_cap(const Bulletin& bulletin) const {
-  return std::max<std::size_t>(
-      limits_.max_hosts, std::size_t{bulletin.report.coverage->hosts} * limits_.max_percent / 100);
+  return cap_.among(bulletin.report.coverage->hosts);
 }
 
 void Desk::add_orders(const std::string& host, protocol::Ack& ack) const {
   const UnixTime now = unix_now();
   std::ranges::copy_if(state_.silences, std::back_inserter(ack.silences), [&](const Silence& one) {
-    const auto covers = [&](const Finding& finding) { return one.covers(finding.subject); };
+    const auto covers = [&](const Finding& finding) { return one.covers(finding); };
     return one.until > now && (one.name == host || std::ranges::any_of(ack.findings, covers));
   });
   if (state_.paused_until > now) {
     ack.paused_until = Clock::now() + (state_.paused_until - now) * 1s;
   }
   ack.drained = state_.drained.contains(host);
+  ack.observe_only = observe_only_;
 }
 
 }  // namespace ibmedic::collector

@@ -3,15 +3,23 @@
 #include "daemon/collector/bulletin.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "lib/config/config.hpp"
+#include "lib/diagnosis/policy/drain.hpp"
 
 namespace ibmedic::collector {
+
+// What was arranged before a restart and since. The newer wins.
+protocol::DeskState merge(const protocol::DeskState& saved, protocol::DeskState fresh);
 
 // What operators and schedulers have arranged: silences, the pause, and the drains granted. A
 // request that makes no sense throws Error, and changes nothing.
 class Desk {
  public:
-  Desk(Config::Drain limits, protocol::DeskState state)
-      : limits_(limits), state_(std::move(state)) {}
+  explicit Desk(Config::Drain limits)
+      : cap_{limits.max_hosts, limits.max_percent}, observe_only_(limits.observe_only) {}
+
+  // Takes in the last run's state, once the bulletin has it.
+  void restore(const Bulletin& bulletin);
+  bool is_restored() const { return restored_; }
 
   protocol::Done take(const protocol::SilenceRequest& request, const Bulletin& bulletin);
   protocol::Done take(const protocol::PauseRequest& request);
@@ -27,7 +35,9 @@ class Desk {
  private:
   std::string why_not_drain(const std::string& host, const Bulletin& bulletin);
 
-  Config::Drain limits_;
+  policy::Cap cap_;
+  bool observe_only_;
+  bool restored_ = false;
   protocol::DeskState state_;
   std::uint64_t drains_refused_ = 0;  // for the cap
 };

@@ -10,6 +10,7 @@
 
 #include "daemon/collector/file_changes.hpp"
 #include "daemon/common/service.hpp"
+#include "daemon/common/sweep_port.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/fabric/watch.hpp"
@@ -36,6 +37,7 @@ class FabricSource::Worker {
  public:
   Worker(const Config& config, std::string_view memory)
       : settings_(config.sweep),
+        port_(sweep_port(config)),
         files_{.topology = config.collector.topology,
                .routes = config.collector.routes,
                .node_name_map = config.collector.node_name_map},
@@ -182,9 +184,7 @@ class FabricSource::Worker {
     std::string failure;
     try {
       if (!sweeper_) {
-        wire_ = mad::open_umad({.device = settings_.device,
-                                .port = settings_.port,
-                                .m_key_file = settings_.m_key_file});
+        wire_ = mad::open_umad(port_, settings_.m_key_file);
         sweeper_.emplace(*wire_, stop);
       }
       swept = sweeper_->sweep(depth);
@@ -296,6 +296,7 @@ class FabricSource::Worker {
   };
 
   const Config::Sweep settings_;
+  const mad::PortChoice port_;
   const fabric::FabricFiles files_;
   // Sweeps are timed from these, so that a clock that is set distorts no rate and no wait.
   const Instant started_ = Clock::now();

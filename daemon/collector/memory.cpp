@@ -15,8 +15,13 @@ constexpr const char* kFabric = "fabric";
 
 }  // namespace
 
-Memory::Memory(StateFile& file) : file_(file) {
-  for (auto& [key, value] : file_.load()) {
+bool Memory::load() {
+  std::optional<StateFile::Values> values = loaded_ ? std::nullopt : file_.load();
+  if (!values) {
+    return loaded_;
+  }
+  loaded_ = true;
+  for (auto& [key, value] : *values) {
     try {
       if (key == kFabric) {
         fabric_ = std::make_shared<const std::string>(std::move(value));
@@ -34,11 +39,15 @@ Memory::Memory(StateFile& file) : file_(file) {
       spdlog::warn("the saved {} is of no use: {}", printable(key), error.what());
     }
   }
+  return true;
 }
 
-void Memory::save(const cluster::Evidence::Hosts& hosts, const cluster::Reach::Joins& joins,
+bool Memory::save(const cluster::Evidence::Hosts& hosts, const cluster::Reach::Joins& joins,
                   const protocol::DeskState& desk,
                   const std::shared_ptr<const std::string>& fabric) {
+  if (!loaded_) {
+    return false;
+  }
   if (std::exchange(files_set_aside_, file_.set_aside().size()) != file_.set_aside().size()) {
     hosts_.clear();
     joins_.clear();
@@ -75,6 +84,7 @@ void Memory::save(const cluster::Evidence::Hosts& hosts, const cluster::Reach::J
   if (!unwritten_.empty() && file_.save(unwritten_)) {
     unwritten_.clear();
   }
+  return !unwritten_.contains(kDesk);
 }
 
 }  // namespace ibmedic::collector

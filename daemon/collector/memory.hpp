@@ -14,19 +14,24 @@ namespace ibmedic::collector {
 // What the collector remembers across a restart. Its calls block.
 class Memory {
  public:
-  explicit Memory(StateFile& file);
+  explicit Memory(StateFile& file) : file_(file) { load(); }
+
+  // Whether the file has been read, now or before. Until then it is empty, and writes nothing.
+  bool load();
 
   const std::map<std::string, cluster::SavedHost>& hosts() const { return hosts_; }
   const cluster::Reach::Joins& joins() const { return joins_; }
   const protocol::DeskState& desk() const { return desk_; }
   const std::string& fabric() const { return *fabric_; }
 
-  // Writes what differs from the last time. A null `fabric` leaves that as it is.
-  void save(const cluster::Evidence::Hosts& hosts, const cluster::Reach::Joins& joins,
+  // Writes what differs from the last time. A null `fabric` leaves that as it is. False where
+  // the desk's state is not on the disk.
+  bool save(const cluster::Evidence::Hosts& hosts, const cluster::Reach::Joins& joins,
             const protocol::DeskState& desk, const std::shared_ptr<const std::string>& fabric);
 
  private:
   StateFile& file_;
+  bool loaded_ = false;
   std::size_t files_set_aside_ = 0;
   StateFile::Changes unwritten_;
   std::map<std::string, cluster::SavedHost> hosts_;

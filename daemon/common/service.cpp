@@ -2,16 +2,34 @@
 
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/base/secret_file.hpp"
 #include "lib/base/text.hpp"
 #include "lib/report/json.hpp"
 
 namespace ibmedic {
 
+net::Secrets cluster_keys(const Config& config) {
+  require_private(config.key_file);
+  return net::Secrets::load_keys(config.key_file);
+}
+
 net::HttpAccess http_access(const Config& config) {
   const std::string& file = config.http.token_file;
-  return {file.empty() ? net::Secrets() : net::Secrets::load_tokens(file), config.http.open};
+  require_private(file);
+  return {file.empty() ? net::Secrets() : net::Secrets::load_tokens(file), config.http.open,
+          config.http.address};
+}
+
+net::HttpAccess agent_http_access(const Config& config) {
+  try {
+    return http_access(config);
+  } catch (const InputError& error) {
+    spdlog::warn("no token is accepted: {}", error.what());
+    return {.open = config.http.open, .address = config.http.address};
+  }
 }
 
 net::HttpReply health_reply(const Report& report) {
@@ -50,10 +68,10 @@ void log_changes(const std::vector<Finding>& before, const std::vector<Finding>&
 
 void yield_to_loop() {
   constexpr int kNicer = 10;
-  setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, getpid()) + kNicer);
+  setpriority(PRIO_PROCESS, syscall(SYS_gettid), getpriority(PRIO_PROCESS, getpid()) + kNicer);
 }
 
-StateFile state_file(const Config& config, const char* name) {
+StateFile state_file(const Config& config, const std::string& name) {
   return {config.state_dir, name, [](const std::string& line) { spdlog::warn("{}", line); }};
 }
 

@@ -11,11 +11,14 @@
 #include <filesystem>
 #include <system_error>
 
+#include "daemon/common/process.hpp"
 #include "daemon/common/service.hpp"
 #include "lib/async/worker.hpp"
+#include "lib/base/secret_file.hpp"
 #include "lib/fabric/load.hpp"
 #include "lib/fabric/names.hpp"
 #include "lib/host/limits.hpp"
+#include "lib/net/channel.hpp"
 
 namespace ibmedic {
 namespace {
@@ -45,10 +48,13 @@ Task<> feed_watchdog(std::function<bool()> is_working) {
 }
 
 // Reads all that a new start would, and throws where that would fail.
-void try_configuration(const std::string& file, const std::string& role) {
-  const Config config = load_config(file);
-  net::Secrets::load_keys(config.key_file);
-  http_access(config);
+Config try_configuration(const std::string& file, const std::string& role) {
+  Config config = load_config(file);
+  cluster_keys(config);
+  if (role == "collector") {
+    http_access(config);
+    require_private(config.sweep.m_key_file);
+  }
   const Config::Collector& own = config.collector;
   if (role == "collector" && !own.topology.empty()) {
     fabric::load_fabric({own.topology, own.routes, own.node_name_map});
@@ -56,6 +62,28 @@ void try_configuration(const std::string& file, const std::string& role) {
     fabric::read_node_name_map(own.node_name_map);
   } else if (role == "agent" && !config.agent.cpus.empty()) {
     host::confine_to(config.agent.cpus);  // only the thread that reads
+  }
+  return config;
+}
+
+// Throws where a new start could not listen.
+void try_listening(const Executor& executor, const Config& old, const Config& next, bool agent) {
+  const auto ports_of = [agent](const Config& config) {
+    return agent ? std::array{config.agent.http_port, config.agent.cluster_port}
+                 : std::array{config.collector.http_port, config.collector.cluster_port};
+  };
+  const auto [http, cluster] = ports_of(next);
+  if (http == cluster) {
+    throw Error("http_port and cluster_port are the same");
+  }
+  // One that this process holds will be free by then, and any port tries the address.
+  const auto unless_held = [&](std::uint16_t port) -> std::uint16_t {
+    return std::ranges::count(ports_of(old), port) > 0 ? 0 : port;
+  };
+  net::require_free(executor, next.http.address, unless_held(http));
+  net::require_free(executor, "", unless_held(cluster));
+  if (agent && next.agent.socket != old.agent.socket) {
+    net::require_free(executor, next.agent.socket);
   }
 }
 
@@ -80,9 +108,10 @@ Task<bool> supervise(const Config& config, std::string role, Interrupts& interru
   const Worker reader(1);
   while (co_await interrupts.next() == SIGHUP) {
     try {
-      co_await reader.run(
+      const Config next = co_await reader.run(
           "reading the configuration",
-          [file = config.file, role] { try_configuration(file, role); }, 1min);
+          [file = config.file, role] { return try_configuration(file, role); }, 1min);
+      try_listening(co_await asio::this_coro::executor, config, next, role == "agent");
       sd_notify(0, "RELOADING=1");
       spdlog::info("reloading");
       co_return true;
@@ -96,7 +125,7 @@ Task<bool> supervise(const Config& config, std::string role, Interrupts& interru
 
 void start_anew(const Config& config, const char* role) {
   const std::string program = own_program();
-  closefrom(STDERR_FILENO + 1);
+  hide_descriptors();
   execl(program.c_str(), program.c_str(), role, config.file.empty() ? nullptr : "--config",
         config.file.c_str(), nullptr);
   throw Error(fmt::format("cannot run {}: {}", program, std::generic_category().message(errno)));

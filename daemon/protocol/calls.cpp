@@ -30,20 +30,29 @@ Task<Message> ask_first(Collectors collectors, net::Cluster cluster, Message req
   throw Error(fmt::format("no collector answers: {}", fmt::join(failures, "; ")));
 }
 
+Task<> tell(net::Cluster cluster, HostPort collector, Message request, Done& all,
+            std::vector<std::string>& failures) {
+  try {
+    for (std::string& line : expect<Done>(co_await ask(cluster, collector, request)).lines) {
+      if (std::ranges::count(all.lines, line) == 0) {
+        all.lines.push_back(std::move(line));
+      }
+    }
+  } catch (const Error& error) {
+    failures.emplace_back(error.what());
+  }
+}
+
+// Side by side, so that one that stalls keeps the news from no other.
 Task<Done> tell_all(Collectors collectors, net::Cluster cluster, Message request) {
   Done all;
   std::vector<std::string> failures;
+  std::vector<Task<>> tasks;
+  tasks.reserve(collectors.size());
   for (const HostPort& collector : collectors) {
-    try {
-      for (std::string& line : expect<Done>(co_await ask(cluster, collector, request)).lines) {
-        if (std::ranges::count(all.lines, line) == 0) {
-          all.lines.push_back(std::move(line));
-        }
-      }
-    } catch (const Error& error) {
-      failures.emplace_back(error.what());
-    }
+    tasks.push_back(tell(cluster, collector, request, all, failures));
   }
+  co_await run_together(std::move(tasks));
   if (!failures.empty()) {
     throw Error(fmt::format(
         "{}{}",
@@ -108,9 +117,9 @@ Task<Message> ask_collectors(Collectors collectors, net::Cluster cluster, Messag
   if (collectors.empty()) {
     throw Error(R"(no collector is configured: set collectors = ["HOST"])");
   }
-  // A drain is granted by one collector, and is over for all of them.
+  // A drain is granted by one collector. All hear that it was, and that it is over.
   const auto* drain = std::get_if<DrainRequest>(&request);
-  if (is_question(request) || (drain != nullptr && !drain->reason.empty())) {
+  if (is_question(request) || (drain != nullptr && !drain->reason.empty() && !drain->granted)) {
     co_return co_await ask_first(collectors, cluster, request);
   }
   co_return co_await tell_all(collectors, cluster, request);

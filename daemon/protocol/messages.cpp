@@ -14,19 +14,25 @@ IBMEDIC_FIELDS(PortAddress, lid, gid, pkey, mtu, needs_grh)
 IBMEDIC_FIELDS(PortInfo, device, number, infiniband, state, physical_state, gbps, guid, address,
                gid_index, pkey_index, sm_lid, sm_guid, ip, subnet, unusable, unsupported,
                saturated_counters, traits)
-IBMEDIC_FIELDS(PortStatus, info, epoch, qpn, in_use, missing)
-IBMEDIC_FIELDS(HostStatus, name, version, cluster_port, booting, used_ports, ports, findings)
+IBMEDIC_FIELDS(PortStatus, info, epoch, qpn, in_use, missing, expected, auxiliary)
+IBMEDIC_FIELDS(HostStatus, name, version, cluster_port, booting, used_ports, ports, findings,
+               needs_fabric, system_name)
 IBMEDIC_FIELDS(TallyBatch, port, first, last, tallies)
 IBMEDIC_FIELDS(Outcome, probe, result, from, to, started, ended, size, detail, figures)
 IBMEDIC_FIELDS(Testimony, same_port, clean_peers)
+
+namespace audit {
+IBMEDIC_FIELDS(PortMemory::Roles, auxiliary, retired)
+}
 
 namespace cluster {
 IBMEDIC_FIELDS(SavedHost, status, address, used_ports, departed)
 }
 
 namespace probes {
-IBMEDIC_FIELDS(Offer, purpose, from, to, address, qpn, psn, bytes, seconds, streams)
-IBMEDIC_FIELDS(Acceptance, qpn, psn, memory_address, rkey, atomics, busy, ip, cm_port, reads)
+IBMEDIC_FIELDS(Offer, purpose, from, to, address, qpn, psn, bytes, seconds, streams, requested)
+IBMEDIC_FIELDS(Acceptance, qpn, psn, memory_address, rkey, atomics, busy, ip, cm_port, reads,
+               load_unknown)
 }  // namespace probes
 
 namespace protocol {
@@ -34,36 +40,38 @@ IBMEDIC_FIELDS(Refusal, why)
 IBMEDIC_FIELDS(Progress, step)
 IBMEDIC_FIELDS(Growth, host, port, counter, amount)
 IBMEDIC_FIELDS(Beat, host, instance, status, attentive_since, batches, outcomes, reached,
-               peers_version, knows_used_ports, leaving, growth)
+               peers_version, knows_used_ports, leaving, growth, asks_name)
 IBMEDIC_FIELDS(Directory, rows)
 IBMEDIC_FIELDS(RecallRequest, hosts, pairs, since, until)
 IBMEDIC_FIELDS(Incident, finding, ended)
 IBMEDIC_FIELDS(Recollection, incidents, growth)
 IBMEDIC_FIELDS(DocumentRequest, kind, name, port, seconds, limit)
 IBMEDIC_FIELDS(Ack, peers, peers_version, used_ports, forget_ports, findings, silences,
-               paused_until, drained)
+               paused_until, drained, observe_only, expected_ports, name)
+IBMEDIC_FIELDS(StandingRequest, host)
+IBMEDIC_FIELDS(HostRequest, slurm_name, proof)
 IBMEDIC_FIELDS(ReportReply, json)
 IBMEDIC_FIELDS(ForgetRequest, name, port, proof)
-IBMEDIC_FIELDS(SilenceRequest, names, port, seconds, reason, proof)
-IBMEDIC_FIELDS(PauseRequest, seconds, proof)
-IBMEDIC_FIELDS(DrainRequest, host, reason, proof)
-IBMEDIC_FIELDS(DeskState, silences, paused_until, drained)
+IBMEDIC_FIELDS(SilenceRequest, names, port, seconds, reason, proof, allow_jobs)
+IBMEDIC_FIELDS(PauseRequest, seconds, proof, reason)
+IBMEDIC_FIELDS(DrainRequest, host, reason, proof, granted)
+IBMEDIC_FIELDS(DeskState, silences, paused_until, drained, pause_reason)
 IBMEDIC_FIELDS(Done, lines)
 IBMEDIC_FIELDS(WitnessRequest, port, asker)
 IBMEDIC_FIELDS(CheckRequest, peers, deadline)
 IBMEDIC_FIELDS(ProbeRequest, host, drills, soak_seconds, proof)
-IBMEDIC_FIELDS(AgentMemory, used_ports, peers)
+IBMEDIC_FIELDS(AgentMemory, used_ports, peers, host, slurm_name, roles)
 // NOLINTEND
 
 namespace {
 
 // In the order of Message.
 constexpr std::array<std::string_view, std::variant_size_v<Message>> kTypes = {
-    "refusal", "progress",     "heartbeat", "ack",   "report",       "report_reply",
-    "forget",  "done",         "describe",  "host",  "witness",      "testimony",
-    "offer",   "acceptance",   "check",     "probe", "agent_memory", "saved_host",
-    "silence", "pause",        "drain",     "desk",  "directory",    "directory_reply",
-    "recall",  "recollection", "document"};
+    "refusal", "progress",     "heartbeat", "ack",      "report",       "report_reply",
+    "forget",  "done",         "describe",  "host",     "witness",      "testimony",
+    "offer",   "acceptance",   "check",     "probe",    "agent_memory", "saved_host",
+    "silence", "pause",        "drain",     "desk",     "directory",    "directory_reply",
+    "recall",  "recollection", "document",  "standing", "own_host"};
 static_assert(!kTypes.back().empty());
 
 template <std::size_t Index = 0>
@@ -87,7 +95,8 @@ bool is_question(const Message& request) {
   return std::holds_alternative<ReportRequest>(request) ||
          std::holds_alternative<DirectoryRequest>(request) ||
          std::holds_alternative<DocumentRequest>(request) ||
-         std::holds_alternative<RecallRequest>(request);
+         std::holds_alternative<RecallRequest>(request) ||
+         std::holds_alternative<StandingRequest>(request);
 }
 
 std::string encode(const Message& message) {

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "lib/diagnosis/audit/port_memory.hpp"
 #include "lib/diagnosis/check_verdict.hpp"
 #include "lib/diagnosis/cluster/evidence.hpp"
 #include "lib/diagnosis/observations.hpp"
@@ -38,6 +39,7 @@ struct Growth {
 // A heartbeat, with what the collector only keeps for later.
 struct Beat : Heartbeat {
   std::vector<Growth> growth;
+  bool asks_name = false;  // the agent has only its system's, and may have had another before
 };
 
 // A collector's answer to a Beat.
@@ -50,6 +52,15 @@ struct Ack {
   std::vector<Silence> silences;  // the same
   std::optional<Instant> paused_until;
   bool drained = false;  // it counts against the cap
+  bool observe_only = false;
+  std::optional<std::vector<std::string>> expected_ports;  // once the collector can tell
+  std::string name;  // that which the host had before, for one that asks
+};
+
+// What a collector knows of a host at this moment. It travels as a ReportRequest does, and the
+// answer is an Ack.
+struct StandingRequest {
+  std::string host;
 };
 
 // To a collector, or to an agent, which passes it on. The answer is a ReportReply.
@@ -104,16 +115,19 @@ struct SilenceRequest {
   std::uint32_t seconds = 0;  // 0 ends it
   std::string reason;
   std::string proof;
+  bool allow_jobs = false;
 };
 struct PauseRequest {
   std::uint32_t seconds = 0;  // the same
   std::string proof;
+  std::string reason;
 };
-// The Done has no line where the host may be drained, and else says why not.
+// For a place under the cap. The Done has no line where there is one, and else says why not.
 struct DrainRequest {
   std::string host;
-  std::string reason;  // empty: it is fit again
+  std::string reason;  // empty: it gives its place up
   std::string proof;
+  bool granted = false;  // it is drained anyway, and only to be counted
 };
 struct Done {
   std::vector<std::string> lines;
@@ -126,7 +140,13 @@ struct WitnessRequest {
   std::string asker;
 };
 
-// From a command to the local agent. The answers are ReportReplies.
+// From a command to the local agent. The answer is a HostStatus.
+struct HostRequest {
+  std::string slurm_name;  // that the agent is to take; empty: none
+  std::string proof;
+};
+
+// The same way. The answers are ReportReplies.
 struct CheckRequest {
   std::vector<std::string> peers;  // some of the job's hosts
   Instant deadline;
@@ -142,6 +162,9 @@ struct ProbeRequest {
 struct AgentMemory {
   std::vector<std::string> used_ports;
   PeerLists peers;
+  std::string host;        // whose it is; empty where 0.1.0 wrote it
+  std::string slurm_name;  // once learned
+  audit::PortMemory::Roles roles;
 
   bool operator==(const AgentMemory&) const = default;
 };
@@ -151,6 +174,7 @@ struct DeskState {
   std::vector<Silence> silences;
   UnixTime paused_until = 0;
   std::set<std::string> drained;
+  std::string pause_reason;
 
   bool operator==(const DeskState&) const = default;
 };
@@ -160,7 +184,7 @@ using Message =
                  DescribeRequest, HostStatus, WitnessRequest, Testimony, probes::Offer,
                  probes::Acceptance, CheckRequest, ProbeRequest, AgentMemory, cluster::SavedHost,
                  SilenceRequest, PauseRequest, DrainRequest, DeskState, DirectoryRequest, Directory,
-                 RecallRequest, Recollection, DocumentRequest>;
+                 RecallRequest, Recollection, DocumentRequest, StandingRequest, HostRequest>;
 
 // Whether one collector can answer it for all.
 bool is_question(const Message& request);

@@ -4,6 +4,7 @@
 #include <boost/asio/post.hpp>
 #include <condition_variable>
 #include <deque>
+#include <list>
 #include <mutex>
 #include <thread>
 
@@ -16,12 +17,12 @@ struct Worker::Queue {
     while (filled.wait_for(lock, kLinger, [this] { return !calls.empty(); })) {
       std::function<void()> call = std::move(calls.front());
       calls.pop_front();
-      ++busy;
+      const auto place = running.insert(running.end(), Clock::now());
       lock.unlock();
       call();
       call = nullptr;  // what it held may post again as it goes
       lock.lock();
-      --busy;
+      running.erase(place);
     }
     --threads;
   }
@@ -31,7 +32,7 @@ struct Worker::Queue {
   std::condition_variable filled;
   std::deque<std::function<void()>> calls;
   std::size_t threads = 0;
-  std::size_t busy = 0;
+  std::list<Instant> running;  // when each call began
 };
 
 Worker::Worker(std::size_t max_threads) : queue_(std::make_shared<Queue>()) {
@@ -41,11 +42,17 @@ Worker::Worker(std::size_t max_threads) : queue_(std::make_shared<Queue>()) {
 void Worker::post(std::function<void()> call) const {
   const std::lock_guard lock(queue_->mutex);
   queue_->calls.push_back(std::move(call));
-  if (queue_->threads < std::min(queue_->max_threads, queue_->busy + queue_->calls.size())) {
+  if (queue_->threads <
+      std::min(queue_->max_threads, queue_->running.size() + queue_->calls.size())) {
     std::thread([queue = queue_] { queue->drain(); }).detach();
     ++queue_->threads;
   }
   queue_->filled.notify_one();
+}
+
+Instant Worker::busy_since() const {
+  const std::lock_guard lock(queue_->mutex);
+  return queue_->running.empty() ? Clock::now() : queue_->running.front();
 }
 
 Task<> Worker::await_call(std::string what, std::function<void()> call, Duration limit) const {

@@ -41,6 +41,9 @@ class Worker {
 
   void post(std::function<void()> call) const;
 
+  // When the oldest call that still runs began; now where none does.
+  Instant busy_since() const;
+
  private:
   Task<> await_call(std::string what, std::function<void()> call, Duration limit) const;
 

@@ -119,6 +119,29 @@ std::string fold_numbers(std::vector<std::string> numbers) {
   return numbers.size() == 1 ? numbers[0] : fmt::format("[{}]", fmt::join(ranges, ","));
 }
 
+std::string fold(std::vector<std::string> hosts, bool with_suffixes) {
+  std::ranges::sort(hosts);
+  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  // The last number of a name is the one that folds.
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> families;
+  std::vector<std::string> folded;
+  for (const std::string& host : hosts) {
+    const std::size_t end = host.find_last_of(kDigits) + 1;
+    const std::size_t start = end == 0 ? 0 : host.find_last_not_of(kDigits, end - 1) + 1;
+    if (end == 0 || end - start > kMaxDigits || (end < host.size() && !with_suffixes)) {
+      folded.push_back(host);
+    } else {
+      families[{host.substr(0, start), host.substr(end)}].push_back(
+          host.substr(start, end - start));
+    }
+  }
+  for (auto& [around, numbers] : families) {
+    folded.push_back(around.first + fold_numbers(std::move(numbers)) + around.second);
+  }
+  std::ranges::sort(folded);
+  return fmt::format("{}", fmt::join(folded, ","));
+}
+
 }  // namespace
 
 std::vector<std::string> expand_hostlist(std::string_view text) {
@@ -146,27 +169,11 @@ std::vector<std::string> expand_hostlist(std::string_view text) {
   return hosts;
 }
 
-std::string fold_hostlist(std::vector<std::string> hosts) {
-  std::ranges::sort(hosts);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  // The last number of a name is the one that folds.
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> families;
-  std::vector<std::string> folded;
-  for (const std::string& host : hosts) {
-    const std::size_t end = host.find_last_of(kDigits) + 1;
-    const std::size_t start = end == 0 ? 0 : host.find_last_not_of(kDigits, end - 1) + 1;
-    if (end == 0 || end - start > kMaxDigits) {
-      folded.push_back(host);
-    } else {
-      families[{host.substr(0, start), host.substr(end)}].push_back(
-          host.substr(start, end - start));
-    }
-  }
-  for (auto& [around, numbers] : families) {
-    folded.push_back(around.first + fold_numbers(std::move(numbers)) + around.second);
-  }
-  std::ranges::sort(folded);
-  return fmt::format("{}", fmt::join(folded, ","));
+std::string fold_hostlist(std::vector<std::string> hosts) { return fold(std::move(hosts), false); }
+
+std::string name_family(std::string host) {
+  std::erase_if(host, [](char letter) { return kDigits.find(letter) != std::string_view::npos; });
+  return host;
 }
 
 std::string name_hosts(std::vector<std::string> hosts) {
@@ -174,11 +181,11 @@ std::string name_hosts(std::vector<std::string> hosts) {
   constexpr std::size_t kShown = 6;
   std::ranges::sort(hosts);
   hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  std::string all = fold_hostlist(hosts);
+  std::string all = fold(hosts, true);
   if (all.size() <= kLongest || hosts.size() <= kShown) {
     return all;
   }
-  return fmt::format("{} and {} more", fold_hostlist({hosts.begin(), hosts.begin() + kShown}),
+  return fmt::format("{} and {} more", fold({hosts.begin(), hosts.begin() + kShown}, true),
                      hosts.size() - kShown);
 }
 

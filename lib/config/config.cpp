@@ -1,5 +1,6 @@
 #include "lib/config/config.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <toml++/toml.h>
 #include <unistd.h>
@@ -118,6 +119,15 @@ std::string host_name_of(const Node& node) {
   return name;
 }
 
+std::string ip_address_of(const Node& node) {
+  std::string text = text_of(node);
+  if (in6_addr room{}; !text.empty() && inet_pton(AF_INET, text.c_str(), &room) != 1 &&
+                       inet_pton(AF_INET6, text.c_str(), &room) != 1) {
+    throw Error(R"(must be an IP address, as in "127.0.0.1")");
+  }
+  return text;
+}
+
 // "0-1,64-65", as taskset and systemd write it.
 std::vector<int> cpus_of(const Node& node) {
   constexpr int kMostCpus = 8192;
@@ -182,11 +192,16 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
       {"collectors", [&](const Node& node) { config.collectors = collectors_of(node); }},
       {"key_file", path(config.key_file)},
       {"state_dir", path(config.state_dir)},
-      {"agent.name", [&](const Node& node) { config.agent.name = host_name_of(node); }},
+      {"agent.name",
+       [&](const Node& node) {
+         config.agent.name = host_name_of(node);
+         config.agent.named = true;
+       }},
       {"agent.socket", path(config.agent.socket)},
       {"agent.http_port", number(config.agent.http_port, 1, 65535)},
       {"agent.cluster_port", number(config.agent.cluster_port, 1, 65535)},
       {"agent.exclude", [&](const Node& node) { config.agent.exclude = texts_of(node); }},
+      {"agent.fabric_ports", [&](const Node& node) { config.agent.fabric_ports = texts_of(node); }},
       {"agent.cpus", [&](const Node& node) { config.agent.cpus = cpus_of(node); }},
       {"probes.service_level", number(config.probes.service_level, 0, 15)},
       {"probes.traffic_class", number(config.probes.traffic_class, 0, 255)},
@@ -219,6 +234,7 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
            throw Error("must be a number of Gb/s, without quotes");
          }
        }},
+      {"http.address", [&](const Node& node) { config.http.address = ip_address_of(node); }},
       {"http.token_file", path(config.http.token_file)},
       {"http.open", flag(config.http.open)},
   };

@@ -33,12 +33,15 @@ struct Config {
   std::string state_dir = "/var/lib/ibmedic";
 
   struct Agent {
-    std::string name;  // the short host name, unless the file gives one
+    std::string name;           // the short host name, unless the file gives one
+    bool named = false;         // it does
+    bool needs_fabric = false;  // in a survey, whose user has asked about every node
     std::string socket = "/run/ibmedic/agent.sock";
     std::uint16_t http_port = 19471;
     std::uint16_t cluster_port = 19473;
-    std::vector<std::string> exclude;  // patterns of DEVICE or DEVICE:PORT
-    std::vector<int> cpus;             // that its threads may run on; empty: any
+    std::vector<std::string> exclude;       // patterns of DEVICE or DEVICE:PORT
+    std::vector<std::string> fabric_ports;  // the same, of ports that jobs are known to need
+    std::vector<int> cpus;                  // that its threads may run on; empty: any
   } agent;
 
   struct Probes {
@@ -68,6 +71,7 @@ struct Config {
   } sweep;
 
   struct Http {
+    std::string address;  // empty: all
     std::string token_file;
     bool open = false;
   } http;

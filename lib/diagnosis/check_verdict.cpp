@@ -188,6 +188,22 @@ void judge_outcomes(const PortCheck& check, std::vector<Finding>& findings) {
   }
 }
 
+// A skipped transfer is no pass. Where pings are lost, they say more than one would.
+void require_transfer(const PortCheck& check, std::vector<Finding>& findings) {
+  Outcome last{.probe = Probe::kTransfer, .detail = "the time ran out"};
+  const Peers clean = peers_where(check, [](const PeerCheck& one) { return one.tally.lost == 0; });
+  for (const PeerCheck* peer : counted(check)) {
+    for (const Outcome& outcome : peer->outcomes) {
+      if (outcome.probe == Probe::kTransfer && last.result == Result::kSkipped) {
+        last = outcome;
+      }
+    }
+  }
+  if (!clean.empty() && last.result == Result::kSkipped && findings.empty()) {
+    findings.push_back(not_run(check.end, last));
+  }
+}
+
 bool passed(const PortCheck& check, Probe probe, std::uint64_t size) {
   return std::ranges::any_of(check.peers, [&](const PeerCheck& peer) {
     return std::ranges::any_of(peer.outcomes, [&](const Outcome& outcome) {
@@ -222,6 +238,7 @@ std::vector<Finding> judge_check(const PortCheck& check) {
   std::vector<Finding> findings;
   judge_loss(check, findings);
   judge_outcomes(check, findings);
+  require_transfer(check, findings);
   return findings;
 }
 

@@ -10,6 +10,12 @@ namespace ibmedic {
 // What a host's own account of its ports shows, with the findings of its local probes.
 std::vector<Finding> judge_host(const HostStatus& host);
 
+// A critical finding on that port, whatever its state.
+Finding port_down(const std::string& host, const PortStatus& port);
+
+// Makes a finding on one of the host's auxiliary ports a warning at most.
+void weigh_by_port(const HostStatus& host, Finding& finding);
+
 // For a finding on a host that may be a victim: it is kept from jobs, and not convicted.
 void blame_fabric_too(Finding& finding);
 

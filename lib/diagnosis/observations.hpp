@@ -26,8 +26,10 @@ struct PortStatus {
   PortInfo info;
   Epoch epoch = 0;
   std::uint32_t qpn = 0;
-  bool in_use = false;   // it has been active, now or earlier
-  bool missing = false;  // its device is gone
+  bool in_use = false;     // it has been active, now or earlier
+  bool missing = false;    // its device is gone
+  bool expected = false;   // it counts as in use only because like hosts use theirs
+  bool auxiliary = false;  // it serves management or storage, so its faults only warn
 
   bool operator==(const PortStatus&) const = default;
 };
@@ -40,6 +42,8 @@ struct HostStatus {
   std::vector<std::string> used_ports;  // the keys of the ports that have ever been in use
   std::vector<PortStatus> ports;
   std::vector<Finding> findings;  // of the local probes
+  bool needs_fabric = false;      // having no port is a fault, though none was ever in use
+  std::string system_name;        // its own host name, where `name` was learned from Slurm
 };
 
 // Ping-pong round trips to one peer.
@@ -93,6 +97,9 @@ enum class Result : std::uint8_t {
 
 const char* to_string(Probe probe);
 const char* to_string(Result result);
+
+// Among the figures of a transfer that may have shared a port, and whose rate so tells nothing.
+inline constexpr const char* kSharedFigure = "may_have_shared";
 
 // One run of a probe over a connection.
 struct Outcome {

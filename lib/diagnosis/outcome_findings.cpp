@@ -77,4 +77,13 @@ void leave_between(Finding& finding, std::vector<std::string> hosts) {
   }
 }
 
+Finding not_run(const LinkEnd& from, const Outcome& outcome) {
+  return {.code = "check_incomplete",
+          .severity = Severity::kWarning,
+          .subject = host_subject(from),
+          .summary = fmt::format("The {} probe from {} did not run: {}.", to_string(outcome.probe),
+                                 describe(from), outcome.detail),
+          .action = "Run the command again."};
+}
+
 }  // namespace ibmedic

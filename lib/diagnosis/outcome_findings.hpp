@@ -18,4 +18,7 @@ void convict_port(Finding& finding, const LinkEnd& port, const std::vector<std::
 // It fails between these hosts, and nothing shows whose fault that is.
 void leave_between(Finding& finding, std::vector<std::string> hosts);
 
+// For a probe that a command asked for, and that was skipped.
+Finding not_run(const LinkEnd& from, const Outcome& outcome);
+
 }  // namespace ibmedic

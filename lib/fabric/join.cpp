@@ -24,8 +24,11 @@ Joined join_by_guid(const Topology& topology, std::span<const AgentPort> ports) 
   Joined joined(ports.size());
   for (std::size_t index = 0; index < ports.size(); ++index) {
     const Guid guid = ports[index].guid;
-    if (guid != 0 && in_topology.count(guid) == 1 && reported[guid] == 1) {
-      joined[index] = in_topology.find(guid)->second;
+    const auto [first, end] = in_topology.equal_range(guid);
+    // The planes of one adapter share its GUID, and the first stands for them.
+    const auto on_one_node = [&](const auto& one) { return one.second.node == first->second.node; };
+    if (guid != 0 && reported[guid] == 1 && first != end && std::all_of(first, end, on_one_node)) {
+      joined[index] = std::min_element(first, end)->second;
     }
   }
   return joined;
@@ -59,7 +62,10 @@ void join_host(const Topology& topology, std::span<const AgentPort> ports, Unjoi
       rest.push_back(index);
     }
   }
-  if (rest.size() == 1 && host.candidates.size() == 1) {
+  // With another GUID and another name, it is as likely a port of another subnet.
+  if (rest.size() == 1 && host.candidates.size() == 1 &&
+      (ports[rest[0]].guid == 0 || topology.port(host.candidates[0]).guid == 0 ||
+       ports[rest[0]].guid == topology.port(host.candidates[0]).guid)) {
     joined[rest[0]] = host.candidates[0];
   }
 }

@@ -19,8 +19,9 @@ struct AgentPort {
   bool operator==(const AgentPort&) const = default;
 };
 
-// Finds each agent port in the topology: by port GUID, else by host name. The result is parallel to
-// `ports`, and has no value where the topology lacks the port or the name fits several.
+// Finds each agent port in the topology: by port GUID, else by host and device name or, where a
+// GUID is unknown, by host name. The result is parallel to `ports`, and has no value where the
+// topology lacks the port or the name fits several.
 //
 // A topology.conf has one port for a host, which all of that host's rails join. Pass one rail at a
 // time, with a copy of the tree for each, to keep the rails' cables apart.

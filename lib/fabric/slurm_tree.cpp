@@ -104,10 +104,11 @@ void read_switch(std::string_view text, SwitchLine& entry) {
   if (entry.name.empty()) {
     entry.fail("the line has no SwitchName; to continue a line, end it with a backslash");
   }
-  const bool has_switches = parameters.contains("switches") && parameters["switches"] != "(null)";
-  // scontrol, which adds Level, lists under an upper switch all the hosts below it.
-  if (has_switches == parameters.contains("nodes") &&
-      !(has_switches && parameters.contains("level"))) {
+  std::erase_if(parameters, [](const auto& one) { return one.second == "(null)"; });
+  const bool has_switches = parameters.contains("switches");
+  // scontrol, which adds Level, lists under an upper switch all the hosts below it. A leaf may be
+  // empty.
+  if (has_switches && parameters.contains("nodes") && !parameters.contains("level")) {
     entry.fail(fmt::format("switch {} needs either Nodes or Switches", entry.name));
   }
   try {

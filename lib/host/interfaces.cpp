@@ -9,9 +9,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <fstream>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <numeric>
+#include <sstream>
 
 namespace ibmedic::host {
 namespace {
@@ -42,7 +45,29 @@ std::uint64_t ipoib_guid(const sockaddr& address) {
   return guid_of(gid);
 }
 
+// The kernel lists the routes to one prefix by their metric, so the first is the one in use.
+std::string first_default(const std::filesystem::path& table, std::size_t mask_column,
+                          std::size_t interface_column) {
+  std::ifstream file(table);
+  for (std::string line; std::getline(file, line);) {
+    std::istringstream words(line);
+    const std::vector<std::string> row{std::istream_iterator<std::string>(words), {}};
+    // A route that rejects its packets has no interface of its own.
+    if (row.size() > std::max(mask_column, interface_column) &&
+        row[mask_column].find_first_not_of('0') == std::string::npos &&
+        row[interface_column] != "lo" && row[interface_column] != "*") {
+      return row[interface_column];
+    }
+  }
+  return "";
+}
+
 }  // namespace
+
+std::string default_route_interface(const std::filesystem::path& tables) {
+  const std::string ipv4 = first_default(tables / "route", 7, 0);
+  return ipv4.empty() ? first_default(tables / "ipv6_route", 1, 9) : ipv4;
+}
 
 std::vector<InterfaceAddress> interface_addresses() {
   ifaddrs* first = nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ struct InterfaceAddress {
 };
 
 std::vector<InterfaceAddress> interface_addresses();
+
+// The interface of the preferred default route, IPv4's before IPv6's; empty where there is none.
+std::string default_route_interface(const std::filesystem::path& tables = "/proc/net");
 
 bool is_ipv4(const Gid& gid);
 bool is_link_local(const Gid& gid);

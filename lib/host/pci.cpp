@@ -122,7 +122,8 @@ PciSlot read_slot(const fs::path& function) {
         .address = address_of(chain[lower]),
         .now = rate_of(chain[lower], "current"),
         .lower_most = rate_of(chain[lower], "max"),
-        .upper_most = lower + 1 < chain.size() ? rate_of(chain[lower + 1], "max") : PcieRate()};
+        .upper_most = lower + 1 < chain.size() ? rate_of(chain[lower + 1], "max") : PcieRate(),
+        .above_gpu = lower > 0 && holds_gpu(chain[lower])};
     if (!link.now.known() || !link.lower_most.known()) {
       break;
     }

@@ -21,7 +21,8 @@ struct PcieLink {
   std::string address;  // of its lower end; empty in a copy that has no PCI tree
   PcieRate now;
   PcieRate lower_most;
-  PcieRate upper_most;  // unknown where the port above cannot be seen
+  PcieRate upper_most;     // unknown where the port above cannot be seen
+  bool above_gpu = false;  // the adapter reaches a GPU without it
 };
 
 // Where an adapter sits.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
@@ -23,6 +24,15 @@ struct PortAddress {
   bool needs_grh = false;
 
   auto operator<=>(const PortAddress&) const = default;
+
+  // The LID by which other InfiniBand subnets reach it through a router; 0 where its GID has none.
+  std::uint16_t flid() const { return gid[4] << 8 | gid[5]; }
+
+  // Of InfiniBand. A FLID is that of a leaf, so differs within a subnet.
+  bool shares_subnet(const PortAddress& other) const {
+    const int first = flid() != 0 || other.flid() != 0 ? 6 : 0;
+    return std::equal(gid.begin() + first, gid.begin() + 8, other.gid.begin() + first);
+  }
 };
 
 inline constexpr std::uint16_t kFullMember = 0x8000;
@@ -41,9 +51,11 @@ struct PortInfo {
   int gid_index = 0;
   int pkey_index = 0;
   std::uint16_t sm_lid = 0;
-  std::uint64_t sm_guid = 0;  // 0 without umad access
-  std::string ip;             // the GID's on RoCE, IPoIB's on InfiniBand
-  std::string subnet;         // RoCE only
+  std::uint64_t sm_guid = 0;              // 0 without umad access
+  std::string ip;                         // the GID's on RoCE, IPoIB's on InfiniBand
+  std::string subnet;                     // RoCE only
+  bool default_route = false;             // RoCE only: the host's leaves by this port
+  std::vector<std::string> dead_members;  // of its bond: the interfaces that have no carrier
 
   std::string unusable;     // why an active port cannot carry traffic as configured
   std::string unsupported;  // why this kind of device cannot be probed
@@ -54,6 +66,8 @@ struct PortInfo {
   bool operator==(const PortInfo&) const = default;
 
   bool active() const { return state == PortState::kActive; }
+  bool awaits_manager() const { return state == PortState::kInit || state == PortState::kArmed; }
+  bool uses_roce_v1() const { return subnet.ends_with("(RoCE v1)"); }
   // An Ethernet port with no address is up for no purpose of RDMA's.
   bool in_service() const { return active() && (infiniband || !ip.empty()); }
   bool can_probe() const { return active() && unusable.empty() && unsupported.empty(); }

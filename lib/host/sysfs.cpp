@@ -47,6 +47,34 @@ std::optional<std::uint64_t> sum(const fs::path& one, const fs::path& other, uns
   return second ? std::optional((*first + *second) * unit) : std::nullopt;
 }
 
+Sysfs::Traffic traffic_in(const fs::path& port) {
+  constexpr unsigned kOctetsPerUnit = 4;
+  auto bytes =
+      sum(port / "counters/port_xmit_data", port / "counters/port_rcv_data", kOctetsPerUnit);
+  // Broadcom's, then Soft-RoCE's.
+  bytes = bytes ? bytes : sum(port / "hw_counters/tx_bytes", port / "hw_counters/rx_bytes", 1);
+  const auto packets =
+      bytes ? std::nullopt : sum(port / "hw_counters/sent_pkts", port / "hw_counters/rcvd_pkts", 1);
+  return {bytes, packets, bytes || packets};
+}
+
+// None where the interface is in no bond that `device` stands for.
+std::vector<fs::path> bond_members(const fs::path& interface, const fs::path& all_interfaces,
+                                   const std::string& device) {
+  std::vector<fs::path> members;
+  const std::string names = text_in(interface / "master/bonding/slaves");
+  for (const std::string_view name : split(names, ' ')) {
+    fs::path member = interface / "master" / ("lower_" + std::string(name));
+    member = is_there(member) ? member : all_interfaces / name;
+    // One with an RDMA device of its own is judged as that.
+    const std::vector<std::string> devices = folders_in(member / "device/infiniband");
+    if (!name.empty() && (devices.empty() || devices.front() == device)) {
+      members.push_back(std::move(member));
+    }
+  }
+  return members;
+}
+
 // A driver that came with the kernel has no version of its own.
 std::string driver_of(const fs::path& function) {
   const std::string name = link_name(function / "driver");
@@ -105,6 +133,14 @@ void Sysfs::complete(PortInfo& port) const {
                                                text_in(folder / "link_layer") == "InfiniBand") {
     port.traits[trait::kLink] = rate.substr(open + 1, rate.size() - open - 2);
   }
+  if (const std::vector<fs::path> members = interfaces_of(port); members.size() > 1) {
+    for (const fs::path& member : members) {
+      // The carrier of an interface that is switched off cannot be read.
+      if (text_in(member / "carrier") == "0" || text_in(member / "operstate") == "down") {
+        port.dead_members.push_back(interface_name(member));
+      }
+    }
+  }
 }
 
 AdapterFacts Sysfs::facts(const std::string& device) const {
@@ -119,7 +155,9 @@ AdapterFacts Sysfs::facts(const std::string& device) const {
                  {trait::kPcie, slot.links.empty() ? "" : slot.links[0].now.text()},
                  {trait::kNumaNode, slot.numa_node >= 0 ? std::to_string(*slot.numa_node) : ""},
                  {trait::kIommu, slot.iommu}},
-      .slot = slot};
+      .slot = slot,
+      .card = slot.address.empty() ? text_in(folder / "sys_image_guid")
+                                   : slot.address.substr(0, slot.address.rfind('.'))};
   std::erase_if(facts.traits, [](const auto& entry) { return entry.second.empty(); });
   return facts;
 }
@@ -153,9 +191,11 @@ CounterReading Sysfs::link_counters(const PortInfo& port) const {
     for (const auto& [name, maximum] : kLinkCounters) {
       read_counter(folder_of(port) / "counters", name, reading);
     }
-  } else if (const std::string interface = interface_of(port); !interface.empty()) {
-    read_counter(root_ / port.device / "device/net" / interface / "statistics", "rx_crc_errors",
-                 reading);
+  }
+  for (const fs::path& interface : interfaces_of(port)) {
+    if (const auto errors = number_in<std::uint64_t>(interface / "statistics/rx_crc_errors")) {
+      reading["rx_crc_errors"] += *errors;
+    }
   }
   return reading;
 }
@@ -169,24 +209,40 @@ CounterReading Sysfs::transport_counters(const PortInfo& port) const {
 }
 
 Sysfs::Traffic Sysfs::traffic(const PortInfo& port) const {
-  const fs::path folder = folder_of(port);
-  constexpr unsigned kOctetsPerUnit = 4;
-  if (const auto bytes = sum(folder / "counters/port_xmit_data", folder / "counters/port_rcv_data",
-                             kOctetsPerUnit)) {
-    return {.bytes = bytes};
+  constexpr int kMostFunctions = 16;  // each costs the firmware two commands
+  Traffic all = traffic_in(folder_of(port));
+  for (int number = 0, read = 0;; ++number) {
+    const fs::path function = root_ / port.device / "device" / ("virtfn" + std::to_string(number));
+    if (!is_there(function)) {
+      return all;
+    }
+    if (!is_there(function / "driver")) {
+      continue;
+    }
+    // One that a guest or a container has shows no device here.
+    const std::vector<std::string> devices = folders_in(function / "infiniband");
+    const Traffic part = devices.empty() || ++read > kMostFunctions
+                             ? Traffic()
+                             : traffic_in(function / "infiniband" / devices[0] / "ports" /
+                                          std::to_string(port.number));
+    if (all.bytes && part.bytes) {
+      *all.bytes += *part.bytes;
+    } else {
+      all.whole = false;
+    }
   }
-  return {.packets = sum(folder / "hw_counters/sent_pkts", folder / "hw_counters/rcvd_pkts", 1)};
 }
 
-std::string Sysfs::interface_of(const PortInfo& port) const {
+std::vector<fs::path> Sysfs::interfaces_of(const PortInfo& port) const {
   // The GID table would name a VLAN or a bond, which count nothing of the wire.
   const fs::path folder = root_ / port.device / "device/net";
   for (const std::string& name : folders_in(folder)) {
     if (!port.infiniband && number_in<int>(folder / name / "dev_port") == port.number - 1) {
-      return name;
+      const auto members = bond_members(folder / name, root_ / "../net", port.device);
+      return members.empty() ? std::vector{folder / name} : members;
     }
   }
-  return "";
+  return {};
 }
 
 bool Sysfs::manages_switches(const std::string& device) const {
@@ -204,6 +260,12 @@ void Sysfs::drop_virtual_functions(std::vector<std::string>& devices) const {
   }
 }
 
+std::string interface_name(const fs::path& folder) {
+  constexpr std::string_view kBelowBond = "lower_";
+  const std::string name = folder.filename();
+  return name.starts_with(kBelowBond) ? name.substr(kBelowBond.size()) : name;
+}
+
 void add_traits(PortInfo& port, const AdapterFacts& facts) {
   port.traits.insert(facts.traits.begin(), facts.traits.end());
 }
@@ -218,7 +280,7 @@ std::vector<std::string> saturated_counters(const CounterReading& reading) {
   return saturated;
 }
 
-bool is_excluded(const std::vector<std::string>& patterns, const std::string& device, int port) {
+bool matches(const std::vector<std::string>& patterns, const std::string& device, int port) {
   const std::string with_port = device + ":" + std::to_string(port);
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), device.c_str(), 0) == 0 ||

@@ -19,6 +19,7 @@ using CounterReading = std::map<std::string, std::uint64_t>;
 struct AdapterFacts {
   std::map<std::string, std::string> traits;
   PciSlot slot;
+  std::string card;  // the same for the devices of one card; empty where that cannot be told
 };
 
 // A file under /dev/infiniband that jobs open.
@@ -44,6 +45,7 @@ class Sysfs {
   struct Traffic {
     std::optional<std::uint64_t> bytes;
     std::optional<std::uint64_t> packets;
+    bool whole = false;  // nothing crosses the port uncounted
   };
 
   explicit Sysfs(std::filesystem::path root = "/sys/class/infiniband") : root_(std::move(root)) {}
@@ -51,7 +53,8 @@ class Sysfs {
   std::vector<std::string> devices() const;
   std::vector<PortInfo> ports(const std::string& device) const;
 
-  // Adds what verbs do not tell well: the physical state's name, the rate and the width.
+  // Adds what verbs do not tell well: the physical state's name, the rate, the width, and a bond's
+  // dead members.
   void complete(PortInfo& port) const;
 
   AdapterFacts facts(const std::string& device) const;
@@ -63,11 +66,11 @@ class Sysfs {
   CounterReading link_counters(const PortInfo& port) const;
   CounterReading transport_counters(const PortInfo& port) const;
 
-  // Both directions together.
+  // Both directions together, and with that of its virtual functions.
   Traffic traffic(const PortInfo& port) const;
 
-  // The network interface of an Ethernet port; empty where there is none to see.
-  std::string interface_of(const PortInfo& port) const;
+  // The folders of an Ethernet port's network interfaces: its own or, for a bond, each member's.
+  std::vector<std::filesystem::path> interfaces_of(const PortInfo& port) const;
 
   // An adapter that manages NVSwitches. It is on no fabric, and reading its counters floods the
   // kernel's log. Only root can tell one whose board is not known here.
@@ -83,6 +86,9 @@ class Sysfs {
   std::filesystem::path root_;
 };
 
+// The name of one of Sysfs::interfaces_of().
+std::string interface_name(const std::filesystem::path& folder);
+
 // Adds an adapter's traits to one of its ports.
 void add_traits(PortInfo& port, const AdapterFacts& facts);
 
@@ -90,6 +96,6 @@ void add_traits(PortInfo& port, const AdapterFacts& facts);
 std::vector<std::string> saturated_counters(const CounterReading& reading);
 
 // Whether one of the shell patterns matches DEVICE or, given a port, DEVICE:PORT.
-bool is_excluded(const std::vector<std::string>& patterns, const std::string& device, int port = 0);
+bool matches(const std::vector<std::string>& patterns, const std::string& device, int port = 0);
 
 }  // namespace ibmedic::host

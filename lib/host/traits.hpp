@@ -25,4 +25,9 @@ inline std::string of(const PortInfo& port, const char* key) {
   return found == port.traits.end() ? "" : found->second;
 }
 
+// Of one board and link layer.
+inline bool alike(const PortInfo& a, const PortInfo& b) {
+  return a.infiniband == b.infiniband && of(a, kBoard) == of(b, kBoard);
+}
+
 }  // namespace ibmedic::trait

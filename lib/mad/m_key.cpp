@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "lib/base/error.hpp"
+#include "lib/base/secret_file.hpp"
 #include "lib/base/text.hpp"
 
 namespace ibmedic::mad {
@@ -11,6 +12,7 @@ std::uint64_t read_m_key(const std::string& file) {
   if (file.empty()) {
     return 0;
   }
+  require_private(file);
   const std::string content = read_small_file(file, 4096);
   const std::string_view text = trim(content);
   // Without it, digits could be meant as decimal.

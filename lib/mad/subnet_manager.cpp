@@ -14,7 +14,7 @@ std::optional<std::uint64_t> subnet_manager_guid(const std::string& device, int 
     return std::nullopt;
   }
   try {
-    const auto wire = open_umad({.device = device, .port = port, .m_key_file = m_key_file});
+    const auto wire = open_umad({.device = device, .port = port}, m_key_file);
     // NodeInfo rather than SMInfo: the port answers that itself, however busy the manager is.
     const Reply reply = Client(*wire).ask({.route = Route::kByLid, .lid = sm_lid});
     return reply.answered() ? std::optional(decode_node_info(reply).port_guid) : std::nullopt;

@@ -1,6 +1,7 @@
 #include "lib/mad/sweeper.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "lib/mad/tables.hpp"
 
@@ -21,10 +22,12 @@ fabric::Lid lid_of(const fabric::Topology& topology, PortRef ref) {
 // The cabled ports that a LID reaches. A LID that two nodes claim would give the wrong one's
 // counters.
 std::vector<PortRef> countable_ports(const fabric::Topology& topology) {
-  std::map<fabric::Lid, int> owners;
+  std::map<fabric::Lid, std::set<const fabric::Node*>> owners;
   for (const fabric::Node& node : topology.nodes) {
     for (const fabric::Port& port : node.ports) {
-      owners[port.lid] += port.inactive ? 0 : 1;
+      if (!port.inactive) {
+        owners[port.lid].insert(&node);
+      }
     }
   }
   std::vector<PortRef> ports;
@@ -34,7 +37,7 @@ std::vector<PortRef> countable_ports(const fabric::Topology& topology) {
     }
     for (const PortRef end : link.ends) {
       const fabric::Lid lid = lid_of(topology, end);
-      if (lid != 0 && owners[lid] == 1 && !topology.port(end).inactive) {
+      if (lid != 0 && owners[lid].size() == 1 && !topology.port(end).inactive) {
         ports.push_back(end);
       }
     }

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <map>
 #include <span>
 #include <system_error>
 #include <vector>
@@ -25,69 +26,6 @@ constexpr int kMadBytes = 256;
 constexpr std::size_t kDataOffset = 64;  // in both classes
 constexpr std::uint16_t kPermissiveLid = 0xFFFF;
 constexpr std::uint16_t kDirectionBit = 0x8000;
-constexpr unsigned kPortActive = 4;
-constexpr unsigned kPhysicalLinkUp = 5;
-// Set where a port has no QP0: virtual functions, and the data half of a multi-plane port.
-constexpr std::uint32_t kNoSubnetManagement = 0x400;
-
-struct Candidate {
-  std::string device;
-  int port = 0;
-  int fitness = 0;
-  int pkey_index = 0;
-};
-
-// Performance agents answer in the default partition, and only to its full members where they are
-// limited ones themselves.
-int default_partition_index(const umad_port_t& port) {
-  const std::span pkeys(port.pkeys, port.pkeys_size);
-  for (const std::uint16_t wanted : {0xFFFF, 0x7FFF}) {
-    if (const auto found = std::ranges::find(pkeys, wanted); found != pkeys.end()) {
-      return static_cast<int>(found - pkeys.begin());
-    }
-  }
-  return 0;
-}
-
-void add_candidates(const char* device, int wanted_port, std::vector<Candidate>& candidates) {
-  umad_ca_t adapter{};
-  if (umad_get_ca(device, &adapter) < 0) {
-    return;
-  }
-  for (const umad_port_t* port : adapter.ports) {
-    if (port == nullptr || (wanted_port != 0 && port->portnum != wanted_port) ||
-        std::string_view(port->link_layer) == "Ethernet") {
-      continue;
-    }
-    const bool managing = (be32toh(port->capmask) & kNoSubnetManagement) == 0;
-    const bool up = port->phys_state == kPhysicalLinkUp;
-    candidates.push_back(
-        {.device = device,
-         .port = port->portnum,
-         .fitness = (managing ? 4 : 0) + (port->state == kPortActive ? 2 : 0) + (up ? 1 : 0),
-         .pkey_index = default_partition_index(*port)});
-  }
-  umad_release_ca(&adapter);
-}
-
-Candidate choose_port(const LocalPort& wanted) {
-  std::vector<Candidate> candidates;
-  const std::unique_ptr<umad_device_node, decltype(&umad_free_ca_device_list)> devices(
-      umad_get_ca_device_list(), &umad_free_ca_device_list);
-  for (const umad_device_node* node = devices.get(); node != nullptr; node = node->next) {
-    if (wanted.device.empty() || wanted.device == node->ca_name) {
-      add_candidates(node->ca_name, wanted.port, candidates);
-    }
-  }
-  if (candidates.empty()) {
-    throw Error(fmt::format("this host has no InfiniBand port{}{}",
-                            wanted.port == 0 ? "" : fmt::format(" {}", wanted.port),
-                            wanted.device.empty() ? "" : " on " + wanted.device));
-  }
-  return *std::ranges::min_element(candidates, {}, [](const Candidate& candidate) {
-    return std::tuple(-candidate.fitness, candidate.device, candidate.port);
-  });
-}
 
 // libibumad would print a warning of its own on each attempt.
 void require_umad_module() {
@@ -98,27 +36,61 @@ void require_umad_module() {
   ::close(file);
 }
 
-class UmadWire final : public Wire {
+// An open umad device.
+class Port {
  public:
-  UmadWire(Candidate local, std::uint64_t m_key) : local_(std::move(local)), m_key_(m_key) {
-    descriptor_ = umad_open_port(local_.device.c_str(), local_.port);
+  explicit Port(UmadPort port)
+      : port_(std::move(port)), descriptor_(umad_open_port(port_.device.c_str(), port_.number)) {
     if (descriptor_ < 0) {
       throw Error(
-          fmt::format("cannot open the umad device of {} port {}; that takes root, or the group of "
+          fmt::format("cannot open the umad device of {}; that takes root, or the group of "
                       "/dev/infiniband/umad*",
-                      local_.device, local_.port));
+                      name()));
     }
-    agents_ = {enrol(UMAD_CLASS_SUBN_DIRECTED_ROUTE), enrol(UMAD_CLASS_SUBN_LID_ROUTED),
-               enrol(UMAD_CLASS_PERF_MGMT)};
-    if (std::ranges::min(agents_) < 0) {
-      umad_close_port(descriptor_);
-      throw Error(
-          fmt::format("{} port {} may not send subnet management packets, as on a virtual function",
-                      local_.device, local_.port));
-    }
-    buffer_.resize(umad_size() + kMadBytes);  // only an open port settles umad_size()
   }
-  ~UmadWire() override { umad_close_port(descriptor_); }
+  Port(const Port&) = delete;
+  Port& operator=(const Port&) = delete;
+  ~Port() { umad_close_port(descriptor_); }
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] int pkey_index() const { return port_.pkey_index; }
+  [[nodiscard]] std::string name() const {
+    return fmt::format("{} port {}", port_.device, port_.number);
+  }
+
+  // Returns the agent.
+  [[nodiscard]] int enrol(int management_class) const {
+    const int agent = umad_register(descriptor_, management_class, 1, 0, nullptr);
+    if (agent < 0) {
+      throw Error(name() + " may not send subnet management packets, as on a virtual function");
+    }
+    return agent;
+  }
+
+ private:
+  UmadPort port_;
+  int descriptor_;
+};
+
+// Where a node's performance agent takes its queries.
+struct AgentAddress {
+  std::uint16_t lid = 0;
+  std::uint32_t qp = 1;
+  int service_level = 0;
+  std::uint32_t qkey = UMAD_QKEY;
+};
+
+class UmadWire final : public Wire {
+ public:
+  UmadWire(const LocalPort& local, std::uint64_t m_key)
+      : subnet_(std::make_shared<Port>(local.subnet)),
+        performance_(local.performance == local.subnet ? subnet_
+                                                       : std::make_shared<Port>(local.performance)),
+        m_key_(m_key),
+        agents_{subnet_->enrol(UMAD_CLASS_SUBN_DIRECTED_ROUTE),
+                subnet_->enrol(UMAD_CLASS_SUBN_LID_ROUTED),
+                performance_->enrol(UMAD_CLASS_PERF_MGMT)},
+        buffer_(umad_size() + kMadBytes) {}  // only an open port settles umad_size()
 
   void send(std::uint32_t id, const Request& request) override {
     std::ranges::fill(buffer_, 0);
@@ -133,22 +105,27 @@ class UmadWire final : public Wire {
       if (request.attribute != Attribute::kClassPortInfo) {
         mad.data[1] = static_cast<std::uint8_t>(request.index);  // PortSelect
       }
-      umad_set_addr(buffer_.data(), request.lid, 1, 0, static_cast<int>(UMAD_QKEY));
-      umad_set_pkey(buffer_.data(), local_.pkey_index);
+      const auto moved = redirects_.find(request.lid);
+      const AgentAddress to = moved == redirects_.end() ? AgentAddress{request.lid} : moved->second;
+      umad_set_addr(buffer_.data(), to.lid, static_cast<int>(to.qp), to.service_level,
+                    static_cast<int>(to.qkey));
+      umad_set_pkey(buffer_.data(), performance_->pkey_index());
+      asked_[id] = request.lid;
     } else {
       address_smp(request, mad);
     }
     std::memcpy(umad_get_mad(buffer_.data()), &mad, sizeof mad);
-    if (umad_send(descriptor_, agents_.at(static_cast<std::size_t>(request.route)), buffer_.data(),
-                  kMadBytes, static_cast<int>(kMadTimeout.count()), 0) < 0) {
+    in_use_ = request.route == Route::kPerformance ? performance_.get() : subnet_.get();
+    if (umad_send(in_use_->descriptor(), agents_.at(static_cast<std::size_t>(request.route)),
+                  buffer_.data(), kMadBytes, static_cast<int>(kMadTimeout.count()), 0) < 0) {
       fail("send");
     }
   }
 
   std::optional<Arrival> receive(std::chrono::milliseconds wait) override {
     int length = kMadBytes;
-    if (const int result =
-            umad_recv(descriptor_, buffer_.data(), &length, static_cast<int>(wait.count()));
+    if (const int result = umad_recv(in_use_->descriptor(), buffer_.data(), &length,
+                                     static_cast<int>(wait.count()));
         result < 0) {
       if (result == -ETIMEDOUT || result == -EWOULDBLOCK || errno == EINTR) {
         return std::nullopt;
@@ -161,7 +138,14 @@ class UmadWire final : public Wire {
     // The kernel owns the upper half of a transaction's ID.
     Arrival arrival{.id = static_cast<std::uint32_t>(be64toh(header.tid))};
     const unsigned status = be16toh(header.status) & ~kDirectionBit;
-    if (umad_status(buffer_.data()) != 0 || (status & UMAD_STATUS_BUSY) != 0) {
+    const auto asked = asked_.extract(arrival.id);
+    if (asked && umad_status(buffer_.data()) != 0) {
+      redirects_.erase(asked.mapped());  // the agent may have moved again
+    }
+    // As for silence, the request is sent again.
+    if (umad_status(buffer_.data()) != 0 || (status & UMAD_STATUS_BUSY) != 0 ||
+        (asked && (status & UMAD_STATUS_REDIRECT) != 0 &&
+         follow_redirect(asked.mapped(), mad.subspan(kDataOffset)))) {
       return arrival;
     }
     if (header.method != UMAD_METHOD_GET_RESP) {
@@ -173,8 +157,19 @@ class UmadWire final : public Wire {
   }
 
  private:
-  [[nodiscard]] int enrol(int management_class) const {
-    return umad_register(descriptor_, management_class, 1, 0, nullptr);
+  // False where it leads out of the subnet, and so has no LID.
+  bool follow_redirect(std::uint16_t lid, std::span<const std::uint8_t> data) {
+    constexpr std::uint32_t kQpBits = 0xFFFFFF;
+    umad_class_port_info info{};
+    std::memcpy(&info, data.data(), sizeof info);
+    if (info.redir_lid != 0) {
+      redirects_[lid] = {
+          .lid = be16toh(info.redir_lid),
+          .qp = be32toh(info.redir_qp) & kQpBits,
+          .service_level = static_cast<int>(be32toh(info.redir_tc_sl_fl) >> 20 & 0xF),
+          .qkey = be32toh(info.redir_qkey)};
+    }
+    return info.redir_lid != 0;
   }
 
   void address_smp(const Request& request, umad_smp& mad) {
@@ -191,24 +186,30 @@ class UmadWire final : public Wire {
   }
 
   [[noreturn]] void fail(const char* step) const {
-    throw Error(fmt::format("cannot {} management packets on {} port {}: {}", step, local_.device,
-                            local_.port, std::generic_category().message(errno)));
+    throw Error(fmt::format("cannot {} management packets on {}: {}", step, in_use_->name(),
+                            std::generic_category().message(errno)));
   }
 
-  Candidate local_;
+  std::shared_ptr<Port> subnet_;
+  std::shared_ptr<Port> performance_;
+  const Port* in_use_ = subnet_.get();  // the requests in flight are all of one kind
   std::uint64_t m_key_;
-  int descriptor_ = -1;
-  std::array<int, 3> agents_{};  // by Route
+  std::array<int, 3> agents_;  // by Route
   std::vector<std::uint8_t> buffer_;
+  std::map<std::uint32_t, std::uint16_t> asked_;  // the LIDs of the performance queries in flight
+  std::map<std::uint16_t, AgentAddress> redirects_;
 };
 
 }  // namespace
 
-std::unique_ptr<Wire> open_umad(const LocalPort& wanted) {
-  umad_init();
-  Candidate local = choose_port(wanted);
+std::unique_ptr<Wire> open_umad(const LocalPort& local, std::uint64_t m_key) {
+  return std::make_unique<UmadWire>(local, m_key);
+}
+
+std::unique_ptr<Wire> open_umad(const PortChoice& wanted, const std::string& m_key_file) {
+  const LocalPort local = choose_port(wanted);
   require_umad_module();
-  return std::make_unique<UmadWire>(std::move(local), read_m_key(wanted.m_key_file));
+  return open_umad(local, read_m_key(m_key_file));
 }
 
 }  // namespace ibmedic::mad

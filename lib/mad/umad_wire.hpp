@@ -3,18 +3,15 @@
 #include <memory>
 #include <string>
 
+#include "lib/mad/local_port.hpp"
 #include "lib/mad/wire.hpp"
 
 namespace ibmedic::mad {
 
-struct LocalPort {
-  std::string device;      // empty: any
-  int port = 0;            // 0: any
-  std::string m_key_file;  // empty: no key
-};
+// These throw Error, with the cause and its remedy, where the port may not be used.
+std::unique_ptr<Wire> open_umad(const LocalPort& local, std::uint64_t m_key);
 
-// Opens the InfiniBand port that fits, an active one for choice. Throws Error, with the cause and
-// its remedy, where there is none or it may not be used.
-std::unique_ptr<Wire> open_umad(const LocalPort& wanted);
+// With no file, there is no key.
+std::unique_ptr<Wire> open_umad(const PortChoice& wanted, const std::string& m_key_file);
 
 }  // namespace ibmedic::mad

@@ -64,6 +64,10 @@ void serve_local(const Executor& executor, const std::string& path,
                  std::function<Task<>(ChannelPtr, uid_t)> handler);
 Task<ChannelPtr> dial_local(std::string path, Instant deadline);
 
+// These throw NetError where a server could not listen there. No address is all of them.
+void require_free(const Executor& executor, const std::string& address, std::uint16_t port);
+void require_free(const Executor& executor, const std::string& path);
+
 // Whether a host's kernel answers a TCP connection, be it with a refusal.
 Task<bool> knock(std::string address, std::uint16_t port, Instant deadline);
 

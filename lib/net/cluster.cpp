@@ -122,7 +122,7 @@ Task<Connection> Cluster::dial(std::string host, std::uint16_t port, Instant dea
 
 std::uint16_t Cluster::serve(const Executor& executor, std::uint16_t port,
                              std::size_t max_connections, Handler handler) const {
-  Tcp::acceptor acceptor = listen_everywhere(executor, port);
+  Tcp::acceptor acceptor = listen_on(executor, "", port);
   port = acceptor.local_endpoint().port();
   const auto door = std::make_shared<Door>(std::shared_ptr<const TlsContext>(state_, &state_->tls),
                                            max_connections, std::move(handler));

@@ -4,12 +4,15 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <boost/asio/ip/host_name.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <charconv>
 
+#include "lib/async/worker.hpp"
 #include "lib/base/text.hpp"
 #include "lib/net/deadline.hpp"
+#include "lib/net/gzip.hpp"
 #include "lib/net/lobby.hpp"
 
 namespace ibmedic::net {
@@ -19,6 +22,7 @@ namespace http = boost::beast::http;
 using Request = http::request<http::string_body>;
 
 constexpr std::size_t kLargeReply = 1 << 20;
+constexpr std::size_t kSmallestCompressed = 1 << 10;
 constexpr auto kRequestLimit = 10s;
 constexpr auto kReplyLimit = 30s;
 
@@ -28,6 +32,7 @@ struct Site {
   HttpQueries queries;
   Lobby clients{256};
   Lobby large_replies{8};  // which slow readers would keep in memory
+  Worker compressor{1};
 };
 
 std::string percent_decoded(std::string_view text) {
@@ -55,9 +60,46 @@ std::string basic_password(std::string_view encoded) {
   return colon == std::string::npos ? "" : decoded.substr(colon + 1);
 }
 
+// Loopback also brings others' requests: through a proxy, or from a browser whose page has made
+// its own name lead here.
+bool is_for_this_host(const Request& request) {
+  if (request.count(http::field::forwarded) + request.count(http::field::via) +
+          request.count("X-Forwarded-For") + request.count("X-Real-IP") >
+      0) {
+    return false;
+  }
+  const std::string header(request[http::field::host]);
+  const std::string host = header.starts_with('[') ? header.substr(1, header.find(']') - 1)
+                                                   : header.substr(0, header.find(':'));
+  boost::system::error_code is_name;
+  const asio::ip::address address = asio::ip::make_address(host, is_name);
+  if (!is_name) {
+    return address.is_loopback() || address.is_unspecified();
+  }
+  const std::string own = asio::ip::host_name();
+  return std::ranges::any_of(
+      std::array<std::string, 4>{"", "localhost", own, own.substr(0, own.find('.'))},
+      [&](const std::string& name) { return boost::beast::iequals(host, name); });
+}
+
+bool takes_gzip(const Request& request) {
+  for (const auto& [coding, parameters] : http::ext_list(request[http::field::accept_encoding])) {
+    if (boost::beast::iequals(coding, "gzip")) {
+      // Its one parameter is a weight, of which 0 refuses it.
+      return parameters.begin() == parameters.end() ||
+             parameters.begin()->second.find_first_not_of("0.") != std::string_view::npos;
+    }
+  }
+  return false;
+}
+
 Task<HttpReply> answer(const Site& site, const Request& request, bool from_loopback) {
-  if (!from_loopback && !site.access.admits(std::string(request[http::field::authorization]))) {
-    co_return refusal(401, "readers on other hosts need the token of [http] token_file");
+  // With a token, not even that is trusted: nginx passes a request on with no trace of itself.
+  const bool local = from_loopback && site.access.tokens.all().empty() && is_for_this_host(request);
+  if (!local && !site.access.admits(std::string(request[http::field::authorization]))) {
+    co_return refusal(401, site.access.tokens.all().empty()
+                               ? "readers on other hosts need the token of [http] token_file"
+                               : "every reader needs the token of [http] token_file");
   }
   if (request.method() != http::verb::get && request.method() != http::verb::head) {
     co_return refusal(405, "this interface is read-only");
@@ -113,6 +155,11 @@ Task<> serve_one(Site& site, Tcp::socket socket) {
   }
 
   http::response<http::string_body> response;
+  if (request && reply.body.size() >= kSmallestCompressed && takes_gzip(*request)) {
+    const auto text = std::make_shared<const std::string>(std::move(reply.body));
+    reply.body = co_await site.compressor.run("gzip", [text] { return gzip(*text); }, kReplyLimit);
+    response.set(http::field::content_encoding, "gzip");
+  }
   response.result(reply.status);
   response.keep_alive(false);
   response.set(http::field::content_type, reply.content_type);
@@ -159,9 +206,9 @@ void serve_http(const Executor& executor, std::uint16_t port, HttpAccess access,
                 HttpQueries queries) {
   const auto site =
       std::make_shared<Site>(Site{std::move(access), std::move(routes), std::move(queries)});
-  spawn(executor, accept_clients(listen_everywhere(executor, port), [site](Tcp::socket socket) {
-          return serve_one(*site, std::move(socket));
-        }));
+  spawn(executor,
+        accept_clients(listen_on(executor, site->access.address, port),
+                       [site](Tcp::socket socket) { return serve_one(*site, std::move(socket)); }));
 }
 
 }  // namespace ibmedic::net

@@ -17,10 +17,11 @@ struct HttpReply {
   std::string content_type = "application/json";
 };
 
-// Who may read from elsewhere than loopback.
+// Who may read. With no tokens, a program on this host may.
 struct HttpAccess {
   Secrets tokens;
   bool open = false;
+  std::string address;  // to listen on; empty: all
 
   // `authorization` is the header's value: a Bearer token, or Basic with the token as password.
   bool admits(std::string_view authorization) const;
@@ -39,7 +40,7 @@ HttpQuery parse_query(std::string text);
 // `why` is text of our own, which needs no escapes.
 HttpReply refusal(unsigned status, std::string_view why);
 
-// Answers GET and HEAD on all addresses. Throws NetError where the port is taken.
+// Answers GET and HEAD. Throws NetError where the port is taken.
 void serve_http(const Executor& executor, std::uint16_t port, HttpAccess access, HttpRoutes routes,
                 HttpQueries queries = {});
 

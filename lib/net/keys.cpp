@@ -3,13 +3,15 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <openssl/crypto.h>
-#include <openssl/hmac.h>
+#include <openssl/evp.h>
+#include <openssl/kdf.h>
 #include <openssl/rand.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <system_error>
 
 #include "lib/base/error.hpp"
@@ -22,9 +24,21 @@ using Bytes = std::array<unsigned char, 32>;
 
 std::string hex(const Bytes& bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
+const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+
+Bytes digest_of(std::string_view text) {
+  Bytes digest{};
+  if (EVP_Digest(text.data(), text.size(), digest.data(), nullptr, EVP_sha256(), nullptr) != 1) {
+    throw Error("OpenSSL cannot compute SHA-256");
+  }
+  return digest;
+}
+
+// In a time that tells neither's length.
 bool same_secret(std::string_view a, std::string_view b) {
-  const std::string left = derive(a, "compare");
-  return CRYPTO_memcmp(left.data(), derive(b, "compare").data(), left.size()) == 0;
+  return CRYPTO_memcmp(digest_of(a).data(), digest_of(b).data(), sizeof(Bytes)) == 0;
 }
 
 }  // namespace
@@ -69,12 +83,21 @@ bool Secrets::accepts_proof(std::string_view proof) const {
       secrets_, [&](const auto& own) { return same_secret(derive(own, "local proof"), proof); });
 }
 
+// HKDF's extract step, with the purpose as its salt. FIPS mode would refuse that as an HMAC key.
 std::string derive(std::string_view secret, std::string_view purpose) {
+  const std::unique_ptr<EVP_PKEY_CTX, decltype(&EVP_PKEY_CTX_free)> owner(
+      EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nullptr), EVP_PKEY_CTX_free);
+  EVP_PKEY_CTX* const context = owner.get();
   Bytes digest{};
-  if (HMAC(EVP_sha256(), purpose.data(), static_cast<int>(purpose.size()),
-           reinterpret_cast<const unsigned char*>(secret.data()), secret.size(), digest.data(),
-           nullptr) == nullptr) {
-    throw Error("OpenSSL cannot compute HMAC-SHA256");
+  std::size_t size = digest.size();
+  if (context == nullptr || EVP_PKEY_derive_init(context) <= 0 ||
+      EVP_PKEY_CTX_hkdf_mode(context, EVP_PKEY_HKDEF_MODE_EXTRACT_ONLY) <= 0 ||
+      EVP_PKEY_CTX_set_hkdf_md(context, EVP_sha256()) <= 0 ||
+      EVP_PKEY_CTX_set1_hkdf_salt(context, bytes_of(purpose), static_cast<int>(purpose.size())) <=
+          0 ||
+      EVP_PKEY_CTX_set1_hkdf_key(context, bytes_of(secret), static_cast<int>(secret.size())) <= 0 ||
+      EVP_PKEY_derive(context, digest.data(), &size) <= 0) {
+    throw Error("OpenSSL cannot compute HKDF-SHA256");
   }
   return hex(digest);
 }

@@ -7,8 +7,11 @@
 
 namespace ibmedic::net {
 
-Tcp::acceptor listen_everywhere(const Executor& executor, std::uint16_t port) {
+Tcp::acceptor listen_on(const Executor& executor, const std::string& address, std::uint16_t port) {
   try {
+    if (!address.empty()) {
+      return {executor, {asio::ip::make_address(address), port}};
+    }
     Tcp::acceptor acceptor(executor);
     boost::system::error_code no_ipv6;
     no_ipv6 = acceptor.open(Tcp::v6(), no_ipv6);
@@ -22,8 +25,13 @@ Tcp::acceptor listen_everywhere(const Executor& executor, std::uint16_t port) {
     acceptor.listen();
     return acceptor;
   } catch (const boost::system::system_error& error) {
-    throw NetError(fmt::format("cannot listen on port {}: {}", port, error.code().message()));
+    throw NetError(fmt::format("cannot listen on {}{}port {}: {}", address,
+                               address.empty() ? "" : " ", port, error.code().message()));
   }
+}
+
+void require_free(const Executor& executor, const std::string& address, std::uint16_t port) {
+  listen_on(executor, address, port);
 }
 
 std::string remote_address(const Tcp::socket& socket) {

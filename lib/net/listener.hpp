@@ -10,8 +10,8 @@ namespace ibmedic::net {
 
 using Tcp = asio::ip::tcp;
 
-// Listens on every address of both families. Throws NetError.
-Tcp::acceptor listen_everywhere(const Executor& executor, std::uint16_t port);
+// With no address, on every one of both families. Throws NetError.
+Tcp::acceptor listen_on(const Executor& executor, const std::string& address, std::uint16_t port);
 
 // The other end's address, IPv4 as such, and empty for loopback. Throws NetError.
 std::string remote_address(const Tcp::socket& socket);

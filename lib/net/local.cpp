@@ -84,6 +84,15 @@ void serve_local(const Executor& executor, const std::string& path,
   }
 }
 
+void require_free(const Executor& executor, const std::string& path) {
+  try {
+    listen_at(executor, path);
+    fs::remove(path);
+  } catch (const std::exception& error) {
+    throw NetError(fmt::format("cannot listen on {}: {}", path, error.what()));
+  }
+}
+
 Task<ChannelPtr> dial_local(std::string path, Instant deadline) {
   if (path.size() >= sizeof(sockaddr_un::sun_path)) {
     throw NetError("the path is too long for a socket");

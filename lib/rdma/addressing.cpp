@@ -46,11 +46,14 @@ ibv_ah_attr make_address_vector(const PortInfo& from, const PortAddress& to,
                                 const PathOptions& options, std::uint32_t flow_label) {
   constexpr std::uint32_t kFlowLabelBits = 0xfffff;
   constexpr std::uint8_t kRocePriorityBits = 0x7;
-  const bool other_subnet =
-      !std::equal(to.gid.begin(), to.gid.begin() + 8, from.address.gid.begin());
+  constexpr std::uint8_t kEcnBits = 0x3;
+  constexpr std::uint8_t kEcnCapable = 0x2;
+  const bool other_subnet = from.infiniband && !from.address.shares_subnet(to);
   ibv_ah_attr vector{};
   vector.port_num = from.number;
-  vector.dlid = from.infiniband ? to.lid : 0;
+  if (from.infiniband) {
+    vector.dlid = other_subnet && to.flid() != 0 ? to.flid() : to.lid;
+  }
   vector.sl = from.infiniband ? options.service_level : options.service_level & kRocePriorityBits;
   if (!from.infiniband || other_subnet || from.address.needs_grh || to.needs_grh) {
     vector.is_global = 1;
@@ -58,6 +61,10 @@ ibv_ah_attr make_address_vector(const PortInfo& from, const PortAddress& to,
     vector.grh.sgid_index = from.gid_index;
     vector.grh.hop_limit = 255;
     vector.grh.traffic_class = options.traffic_class;
+    // A congested switch marks such a packet, as it does a job's, and drops any other.
+    if (!from.infiniband && !from.uses_roce_v1() && (options.traffic_class & kEcnBits) == 0) {
+      vector.grh.traffic_class |= kEcnCapable;
+    }
     vector.grh.flow_label = flow_label & kFlowLabelBits;
   }
   return vector;

@@ -13,7 +13,8 @@ CompletionQueue make_cq(const Device& device, const QueuePair::Shape& shape) {
 QueueSet::QueueSet(std::shared_ptr<const Device> owner, const PortInfo& port,
                    const QueuePair::Shape& shape, std::size_t buffer_size)
     : device(std::move(owner)),
-      buffer(device->pd(), buffer_size, shape.remote_access),
+      buffer(device->pd(), buffer_size,
+             shape.remote_access | (shape.relaxed_ordering ? IBV_ACCESS_RELAXED_ORDERING : 0)),
       cq(make_cq(*device, shape)),
       send_cq(shape.type == IBV_QPT_UD ? std::optional(make_cq(*device, shape)) : std::nullopt),
       qp(*device, port, cq, shape, send_cq ? &*send_cq : nullptr) {}

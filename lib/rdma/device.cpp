@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <fmt/format.h>
+#include <net/if.h>
 
 #include <algorithm>
 #include <utility>
@@ -78,7 +79,7 @@ PortInfo Device::query_port(int number, const PathOptions& options) const {
     port.address.lid = attributes.lid;
     port.address.needs_grh = (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0;
     port.sm_lid = attributes.sm_lid;
-    address_infiniband(port);
+    address_infiniband(port, attributes.gid_tbl_len);
   } else {
     address_roce(port, attributes.gid_tbl_len, options);
   }
@@ -88,11 +89,18 @@ PortInfo Device::query_port(int number, const PathOptions& options) const {
   return port;
 }
 
-void Device::address_infiniband(PortInfo& port) const {
+void Device::address_infiniband(PortInfo& port, int table_size) const {
   ibv_gid gid{};
   check(ibv_query_gid(context(), port.number, 0, &gid), "ibv_query_gid");
   port.address.gid = to_gid(gid);
   port.guid = host::guid_of(port.address.gid);
+  // Behind routers, the subnet manager gives each port a second GID, by which jobs are addressed.
+  constexpr int kRoutable = 1;
+  if (table_size > kRoutable && ibv_query_gid(context(), port.number, kRoutable, &gid) == 0 &&
+      PortAddress{.gid = to_gid(gid)}.flid() != 0 && host::guid_of(to_gid(gid)) != 0) {
+    port.address.gid = to_gid(gid);
+    port.gid_index = kRoutable;
+  }
   for (const auto& interface : host::interface_addresses()) {
     if (interface.ipoib_guid == port.guid && port.ip.empty() &&
         !host::is_link_local(interface.address)) {
@@ -102,6 +110,10 @@ void Device::address_infiniband(PortInfo& port) const {
 }
 
 void Device::address_roce(PortInfo& port, int table_size, const PathOptions& options) const {
+  if (table_size == 0) {
+    port.unusable = "RoCE is off on it";  // or it is a representor; the query would fail
+    return;
+  }
   // The call wants room for every port's entries.
   std::vector<ibv_gid_entry> entries(static_cast<std::size_t>(table_size) * limits().phys_port_cnt);
   const ssize_t count = ibv_query_gid_table(context(), entries.data(), entries.size(), 0);
@@ -109,10 +121,12 @@ void Device::address_roce(PortInfo& port, int table_size, const PathOptions& opt
     throw VerbsError("ibv_query_gid_table", static_cast<int>(-count));
   }
   std::vector<GidEntry> table;
+  const unsigned way_out = if_nametoindex(host::default_route_interface().c_str());
   for (const ibv_gid_entry& entry : std::span(entries).first(count)) {
     if (std::cmp_equal(entry.port_num, port.number)) {
       table.push_back({static_cast<int>(entry.gid_index), to_gid(entry.gid),
                        entry.gid_type == IBV_GID_TYPE_ROCE_V2});
+      port.default_route |= way_out != 0 && entry.ndev_ifindex == way_out;
     }
   }
   const auto chosen = choose_gid(table, options.gid_index);

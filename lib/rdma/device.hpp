@@ -53,7 +53,7 @@ class Device {
   AsyncEvents take_events() const;
 
  private:
-  void address_infiniband(PortInfo& port) const;
+  void address_infiniband(PortInfo& port, int table_size) const;
   void address_roce(PortInfo& port, int table_size, const PathOptions& options) const;
   void join_partition(PortInfo& port, int table_size, const PathOptions& options) const;
 

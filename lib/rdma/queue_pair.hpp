@@ -45,6 +45,7 @@ class QueuePair {
     std::uint32_t receive_depth = 16;
     std::uint32_t inline_bytes = 0;  // a wish, halved until the device grants it
     unsigned remote_access = 0;
+    bool relaxed_ordering = false;  // of PCIe writes to a QueueSet's buffer, where it is offered
   };
 
   // Leaves it in INIT. Sends complete in `cq` too, unless there is a `send_cq`.

@@ -39,6 +39,7 @@ bool is_finding_code(std::string_view code) {
       "acs_enabled",
       "adapter_without_device",
       "address_lost",
+      "address_shared",
       "device_node_missing",
       "device_permissions",
       "iommu_enabled",

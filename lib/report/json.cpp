@@ -142,7 +142,10 @@ void from_json(const Json& json, Finding& finding) {
 }
 
 void to_json(Json& json, const Silence& silence) {
-  json = {{"name", silence.name}, {"until", silence.until}, {"reason", silence.reason}};
+  json = {{"name", silence.name},
+          {"until", silence.until},
+          {"reason", silence.reason},
+          {"allow_jobs", silence.allow_jobs}};
   put_known(json, "port", silence.port);
 }
 
@@ -151,6 +154,8 @@ void from_json(const Json& json, Silence& silence) {
   take(json, "port", silence.port);
   take(json, "until", silence.until);
   take(json, "reason", silence.reason);
+  // One that was stored by 0.1.0 was set on that understanding.
+  silence.allow_jobs = json.value("allow_jobs", true);
 }
 
 static void to_json(Json& json, const Coverage& coverage) {
@@ -213,6 +218,7 @@ std::string render_json(const Report& report) {
   if (report.paused_until) {
     json["paused_until"] = *report.paused_until;
   }
+  put_known(json, "pause_reason", report.pause_reason);
   return print(json);
 }
 
@@ -230,6 +236,7 @@ Report parse_report(std::string_view json) {
     take(parsed, "probes", report.probes);
     take(parsed, "silences", report.silences);
     take(parsed, "paused_until", report.paused_until);
+    take(parsed, "pause_reason", report.pause_reason);
     return report;
   } catch (const std::exception& error) {
     throw Error(std::string("the report cannot be read: ") + error.what());

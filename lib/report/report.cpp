@@ -14,6 +14,11 @@ std::string convicted_host(const Finding& finding) {
   return convicts ? finding.subject.own_host() : "";
 }
 
+std::string describe_pause(const Report& report) {
+  return "Probing is paused until " + format_time(report.paused_until.value_or(0)) +
+         (report.pause_reason.empty() ? "." : ": " + report.pause_reason);
+}
+
 bool Silence::covers(const Subject& subject) const {
   const auto is_it = [this](const LinkEnd& end) {
     return (end.name == name || end.host == name ||
@@ -25,10 +30,14 @@ bool Silence::covers(const Subject& subject) const {
          (port == 0 && std::ranges::count(subject.hosts, name) > 0);
 }
 
+bool Silence::covers(const Finding& finding) const {
+  return covers(finding.subject) ||
+         std::ranges::any_of(finding.alternatives,
+                             [this](const Subject& one) { return covers(one); });
+}
+
 static void apply(const Silence& silence, Finding& finding) {
-  const auto covered = [&](const Subject& subject) { return silence.covers(subject); };
-  if (finding.severity != Severity::kInfo &&
-      (covered(finding.subject) || std::ranges::any_of(finding.alternatives, covered))) {
+  if (finding.severity != Severity::kInfo && silence.covers(finding)) {
     finding.silenced = std::exchange(finding.severity, Severity::kInfo);
     finding.evidence.push_back("Silenced until " + format_time(silence.until) + ": " +
                                silence.reason);

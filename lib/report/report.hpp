@@ -34,9 +34,11 @@ struct Silence {
   int port = 0;      // 0: all of it
   UnixTime until = 0;
   std::string reason;
+  bool allow_jobs = false;  // its findings are known to be wrong, and so drain nothing
 
   bool operator==(const Silence&) const = default;
   bool covers(const Subject& subject) const;
+  bool covers(const Finding& finding) const;  // its subject or an alternative
 };
 
 using SeverityOverrides = std::map<std::string, Severity>;
@@ -50,6 +52,7 @@ struct Report {
   std::vector<ProbeLine> probes;
   std::vector<Silence> silences;
   std::optional<UnixTime> paused_until;
+  std::string pause_reason;
 
   // Applies the configured severities and the silences, and puts the worst findings first.
   void settle(const SeverityOverrides& overrides);
@@ -60,6 +63,9 @@ struct Report {
   std::vector<std::string> affected_hosts() const;
   std::vector<Subject> bad_links() const;
 };
+
+// "Probing is paused until ...", for a report that is.
+std::string describe_pause(const Report& report);
 
 // The host that a finding makes a bad host; else empty.
 std::string convicted_host(const Finding& finding);

@@ -1,13 +1,18 @@
 #include "lib/store/database.hpp"
 
 #include <sqlite3.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
+#include <fstream>
+#include <set>
 
 namespace ibmedic {
 namespace {
 
+// Each new format changes the schema, by which it is told from a damaged number.
 constexpr int kFormat = 1;
 
 constexpr std::array kSchema = {
@@ -22,6 +27,25 @@ constexpr std::array kSchema = {
     "CREATE TABLE growth (time INTEGER, host BLOB, port BLOB, counter BLOB, amount INTEGER)",
     "CREATE INDEX growth_by_host ON growth (host, time)",
     "CREATE INDEX growth_by_time ON growth (time)"};
+
+// SQLite takes an empty file for a new database, and these bytes for a later release's.
+void check_header(const std::string& file) {
+  constexpr std::size_t kWriteVersion = 18;
+  constexpr std::size_t kSchemaFormat = 44;  // four bytes, the highest first
+  std::array<char, 100> header{};
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) {
+    return;  // SQLite will say why
+  }
+  if (stream.read(header.data(), header.size()).eof()) {
+    throw DamagedDatabase(file, 0, stream.gcount() == 0 ? "is empty" : "is cut short");
+  }
+  const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(header.at(at)); };
+  if (byte(kWriteVersion) > 2 || byte(kSchemaFormat + 3) > 4 ||
+      (byte(kSchemaFormat) | byte(kSchemaFormat + 1) | byte(kSchemaFormat + 2)) != 0) {
+    throw DamagedDatabase(file, 0, "has a damaged header");
+  }
+}
 
 }  // namespace
 
@@ -59,6 +83,9 @@ int Database::Statement::check(int result) const {
   if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
     throw DamagedDatabase(database_.file_, 0, sqlite3_errstr(result));
   }
+  if (result == SQLITE_BUSY) {
+    throw LockedDatabase(database_.file_, 0, sqlite3_errstr(result));
+  }
   if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE) {
     throw InputError(database_.file_, 0, sqlite3_errmsg(database_.handle_.get()));
   }
@@ -67,31 +94,63 @@ int Database::Statement::check(int result) const {
 
 void Database::Close::operator()(sqlite3* database) const { sqlite3_close(database); }
 
-Database::Database(const std::string& file) : file_(file) {
-  std::error_code error;
-  std::filesystem::create_directories(std::filesystem::path(file).parent_path(), error);
+Database::Database(const std::string& file, int flags) : file_(file) {
   sqlite3* handle = nullptr;
-  const int opened = error ? SQLITE_CANTOPEN : sqlite3_open(file.c_str(), &handle);
+  const int opened = sqlite3_open_v2(file.c_str(), &handle, flags, nullptr);
   handle_.reset(handle);
   if (opened != SQLITE_OK) {
-    throw InputError(file, 0, error ? error.message() : sqlite3_errstr(opened));
+    throw InputError(file, 0, sqlite3_errstr(opened));
   }
-  sqlite3_busy_timeout(handle, 2000);
-  const std::int64_t format = [this] {
-    Statement version(*this, "PRAGMA user_version");
-    version.step();
-    return version.number(0);
-  }();
-  if (format > kFormat) {
-    throw InputError(file, 0, "was written by a newer ibmedic");
+}
+
+Database::Database(const std::string& file, Mode mode, std::chrono::milliseconds patience) {
+  if (std::error_code error; mode == Mode::kWrite && !std::filesystem::exists(file, error)) {
+    create(file);
   }
-  if (format == 0) {
-    transaction([this] {
+  check_header(file);
+  *this = Database(file, mode == Mode::kWrite ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
+  sqlite3_busy_timeout(handle_.get(), static_cast<int>(patience.count()));
+  check_format();
+}
+
+// It appears whole or not at all, so that an empty file always means damage.
+void Database::create(const std::string& file) {
+  namespace fs = std::filesystem;
+  const std::string draft = file + ".new";
+  std::error_code error;
+  fs::create_directories(fs::path(file).parent_path(), error);
+  for (const std::string& stale : {draft, draft + "-journal", file + "-journal"}) {
+    unlink(stale.c_str());
+  }
+  if (!error) {
+    Database database(draft, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    database.transaction([&] {
       for (const char* definition : kSchema) {
-        run(definition);
+        database.run(definition);
       }
-      run("PRAGMA user_version = " + std::to_string(kFormat));
+      database.run("PRAGMA user_version = " + std::to_string(kFormat));
     });
+    fs::rename(draft, file, error);
+  }
+  if (error) {
+    throw InputError(file, 0, error.message());
+  }
+}
+
+void Database::check_format() {
+  std::set<std::string, std::less<>> definitions;
+  for (Statement rows(*this, "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL"); rows.step();) {
+    definitions.insert(rows.text(0));
+  }
+  Statement version(*this, "PRAGMA user_version");
+  version.step();
+  const bool has_ours =
+      std::ranges::all_of(kSchema, [&](const char* one) { return definitions.contains(one); });
+  if (version.number(0) > kFormat && !(has_ours && definitions.size() == kSchema.size())) {
+    throw InputError(file_, 0, "was written by a newer ibmedic");
+  }
+  if (version.number(0) != kFormat || !has_ours) {
+    throw DamagedDatabase(file_, 0, "has tables that do not fit its version");
   }
 }
 

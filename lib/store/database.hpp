@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -14,6 +15,12 @@ namespace ibmedic {
 
 // The file is no database, or no longer a whole one.
 class DamagedDatabase : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+// Another program holds the file, so a later attempt may succeed.
+class LockedDatabase : public InputError {
  public:
   using InputError::InputError;
 };
@@ -50,9 +57,11 @@ class Database {
     std::unique_ptr<sqlite3_stmt, Finalize> statement_;
   };
 
-  // Makes the file, and its folder, where they are missing. One of a newer release is left
-  // untouched.
-  explicit Database(const std::string& file);
+  enum class Mode : std::uint8_t { kRead, kWrite };
+
+  // To write, it makes the file and its folder where they are missing. One of a newer release is
+  // left untouched. Each call waits so long for a lock.
+  Database(const std::string& file, Mode mode, std::chrono::milliseconds patience);
 
   template <typename... Values>
   void run(const std::string& sql, const Values&... values) {
@@ -66,6 +75,10 @@ class Database {
   struct Close {
     void operator()(sqlite3* database) const;
   };
+
+  Database(const std::string& file, int flags);
+  static void create(const std::string& file);
+  void check_format();
 
   std::string file_;
   std::unique_ptr<sqlite3, Close> handle_;

@@ -7,18 +7,42 @@
 
 namespace ibmedic {
 
-StateFile::StateFile(const std::string& folder, const char* name,
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kPatience = 2000ms;
+constexpr auto kPatienceWhileLocked = 100ms;  // the daemon has other work
+
+StateFile::Values read_values(const Database& database) {
+  StateFile::Values values;
+  for (Database::Statement rows(database, "SELECT key, value FROM memory"); rows.step();) {
+    values[rows.text(0)] = rows.text(1);
+  }
+  return values;
+}
+
+}  // namespace
+
+StateFile::StateFile(const std::string& folder, const std::string& name,
                      std::function<void(const std::string&)> warn)
     : file_(folder.empty() ? "" : folder + "/" + name), warn_(std::move(warn)) {}
 
-std::map<std::string, std::string> StateFile::load() {
-  std::map<std::string, std::string> values;
-  attempt([&](Database& database) {
-    for (Database::Statement rows(database, "SELECT key, value FROM memory"); rows.step();) {
-      values[rows.text(0)] = rows.text(1);
-    }
-  });
+std::optional<StateFile::Values> StateFile::load() {
+  Values values;
+  if (!attempt([&](Database& database) { values = read_values(database); })) {
+    return std::nullopt;
+  }
+  last_failure_.clear();
   return values;
+}
+
+StateFile::Values StateFile::peek(const std::string& file) {
+  try {
+    return read_values(Database(file, Database::Mode::kRead, kPatience));
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 bool StateFile::save(const Changes& changes) {
@@ -44,10 +68,12 @@ bool StateFile::attempt(const std::function<void(Database&)>& use) {
       move_aside(damage);
       run(use);
     }
+    locked_ = false;
     return true;
   } catch (const Error& error) {
+    locked_ = dynamic_cast<const LockedDatabase*>(&error) != nullptr;
     if (std::exchange(last_failure_, error.what()) != error.what()) {
-      warn_("nothing will be remembered across a restart: " + last_failure_);
+      warn_("until this ends, nothing is saved: " + last_failure_);
     }
     database_.reset();
     return false;
@@ -55,9 +81,14 @@ bool StateFile::attempt(const std::function<void(Database&)>& use) {
 }
 
 void StateFile::run(const std::function<void(Database&)>& use) {
-  Database& database = database_ ? *database_ : database_.emplace(file_);
+  Database& database = database_ ? *database_
+                                 : database_.emplace(file_, Database::Mode::kWrite,
+                                                     locked_ ? kPatienceWhileLocked : kPatience);
   if (database.transaction([&] { use(database); })) {
     last_failure_.clear();
+  }
+  if (locked_) {
+    database_.reset();  // it is opened anew, with its full patience
   }
 }
 

@@ -9,13 +9,8 @@ from contextlib import ExitStack, closing, suppress
 import msgpack
 import pytest
 
-from tests.cli.program import Site, eventually, get, run
-from tests.cli.wire import Wire
-
-
-@pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path)
+from tests.cli.program import eventually, get, run
+from tests.cli.wire import Wire, heartbeat
 
 
 @pytest.fixture
@@ -24,15 +19,6 @@ def wire(site):
         with closing(Wire(site.cluster, site.folder / "key")) as wire:
             yield wire
         assert collector.poll() is None, site.log("collector")
-
-
-def heartbeat(name, ports=1, **more):
-    info = {"device": "mlx5_0", "state": 4, "ip": "10.0.0.1", "subnet": "10.0.0.0/24"}
-    all_ports = [
-        {"info": {**info, "number": n + 1}, "epoch": n + 1, "in_use": True} for n in range(ports)
-    ]
-    status = {"name": name, "ports": all_ports, **more}
-    return {"type": "heartbeat", "host": name, "instance": 1, "status": status, **more}
 
 
 def is_closed(connection):

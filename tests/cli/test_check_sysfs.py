@@ -84,7 +84,8 @@ def test_the_bond_of_h100_does_not_pass_for_a_ninth_rail(config):
         ("ports/1/rate", "400 Gb/sec (4X NDR)", []),
         ("ports/1/rate", "200 Gb/sec (2X NDR)", ["warning link_degraded"]),
         ("ports/1/rate", "", []),
-        ("ports/1/state", "1: DOWN", []),
+        ("ports/1/state", "1: DOWN", ["warning port_down"]),
+        ("ports/1/state", "2: INIT", ["warning port_down"]),
         ("device/current_link_width", "8", ["warning pcie_degraded"]),
         ("device/current_link_speed", "Unknown", []),
     ],
@@ -99,6 +100,14 @@ def test_one_file_changed(tree, config, file, text, expected):
 def test_an_expectation_holds_for_its_hosts(tree, config, hosts, bad):
     (tree / "mlx5_2/ports/1/state").write_text("1: DOWN\n")
     assert check(tree, config(f'[[expect]]\nhosts = "{hosts}"\nports = 4'))["bad_hosts"] == bad
+
+
+@pytest.mark.parametrize("state, verdict", [("2: INIT", "critical"), ("1: DOWN", "warning")])
+def test_an_ethernet_port_does_not_stand_in_for_the_rails(tree, config, state, verdict):
+    (tree / "mlx5_3/ports/1/link_layer").write_text("Ethernet\n")
+    for rail in range(3):
+        (tree / f"mlx5_{rail}/ports/1/state").write_text(f"{state}\n")
+    assert verdicts(check(tree, config())) == [f"{verdict} port_down"]
 
 
 def test_a_bridge_to_nvswitches_is_left_out(tree, config):

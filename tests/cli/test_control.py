@@ -1,26 +1,15 @@
-"""Silences, the pause, drains and reloads. The fault is a host whose adapters are all excluded."""
+"""Silences, the pause and reloads. The fault is a host whose adapters are all excluded."""
 
 import json
 import re
 import signal
+import socket
 import subprocess
 
 import pytest
 
 from tests.cli.openapi import checked
-from tests.cli.program import ROOT, Site, eventually, get, run
-
-
-@pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path)
-
-
-def check_as(site, host, *options):
-    config = site.folder / f"{host}.toml"
-    config.write_text(site.config.read_text().replace("node01", host))
-    done = run("check", "--config", config, *options)
-    return done.returncode, done.stdout
+from tests.cli.program import ROOT, eventually, get, run
 
 
 def test_every_setting_of_the_shipped_configuration_is_real(tmp_path):
@@ -30,37 +19,15 @@ def test_every_setting_of_the_shipped_configuration_is_real(tmp_path):
     assert run("keygen", tmp_path / "key", "--config", config).stderr == ""
 
 
-def test_the_cap_holds_across_a_restart_until_a_host_is_released(site):
-    site.configure(more="[drain]\nmax_hosts = 2\n")
-    drain = (1, "drain no_rdma_device: a has no RDMA device.\n")
-    with site.daemon("collector") as collector:
-        assert check_as(site, "a", "--drain") == drain
-        assert check_as(site, "b", "--drain")[0] == 1
-        collector.terminate()
-        collector.wait()
-    with site.daemon("collector"):
-        status, line = check_as(site, "c", "--drain")
-        assert status == 0 and line.startswith("keep no_rdma_device") and "cap of 2" in line
-        assert check_as(site, "a", "--drain") == drain
-        assert "ibmedic_drains_refused_total 1\n" in get(site.http, "/metrics")[1]
-
-
-def test_with_no_collector_a_hosts_own_fault_drains_it_unless_only_observing(site):
-    assert check_as(site, "a", "--drain")[0] == 1
-    site.configure(more="[drain]\nobserve_only = true\n")
-    status, line = check_as(site, "a", "--drain")
-    assert status == 0 and line.startswith("keep no_rdma_device") and "observe_only" in line
-
-
 def test_nagios_gets_its_own_statuses(site):
     line = "IBMEDIC CRITICAL - no_rdma_device: a has no RDMA device. | critical=1 warning=0\n"
-    assert check_as(site, "a", "--format", "nagios") == (2, line)
+    assert site.check_as("a", "--format", "nagios") == (2, line)
     for wrong in (["--config", site.folder / "absent"], ["--bogus"], ["--ranks", "0"]):
         done = run("check", "--format", "nagios", *wrong)
         assert done.returncode == 3 and done.stdout.startswith("IBMEDIC UNKNOWN - ")
 
 
-def test_a_silenced_finding_stays_visible_and_neither_alerts_nor_drains(site):
+def test_a_silenced_finding_stays_visible_and_does_not_alert(site):
     reason = 'new "adapter" <b>\x1b[2J'
     with site.daemon("collector") as collector, site.daemon("agent"):
         eventually(lambda: site.report()["bad_hosts"] == ["node01"])
@@ -69,13 +36,11 @@ def test_a_silenced_finding_stays_visible_and_neither_alerts_nor_drains(site):
         done = site.run("silence", "node[01-02]", "--for", "1h", "--reason", reason)
         assert done.returncode == 0 and "\x1b" not in done.stdout
         assert "does not know node02" in done.stdout
-        eventually(lambda: not site.report()["bad_hosts"])
         report = checked("/v1/report", *get(site.http, "/v1/report"))
         (finding,) = report["findings"]
         assert (finding["severity"], finding["silenced"]) == ("info", "critical")
         assert [silence["reason"] for silence in report["silences"]] == [reason, reason]
         assert site.run("report", "--bad-hosts").stdout == "node01\n"
-        assert site.run("check", "--drain").stdout.startswith("keep no_rdma_device")
         eventually(lambda: site.run("check").returncode == 0)
         collector.kill()
         collector.wait()
@@ -83,6 +48,33 @@ def test_a_silenced_finding_stays_visible_and_neither_alerts_nor_drains(site):
             assert len(json.loads(site.run("silence", "--list", "--json").stdout)["silences"]) == 2
             assert site.run("silence", "--end", "node01").returncode == 0
             eventually(lambda: site.report()["bad_hosts"] == ["node01"])
+
+
+def test_a_pause_shows_with_its_reason_as_soon_as_it_is_made(site):
+    with site.daemon("collector"):
+        for reason in ("HPL run", "another run", "a third"):
+            assert site.run("pause", "1h", "--reason", reason).returncode == 0
+            report = checked("/v1/report", *get(site.http, "/v1/report"))
+            assert report["pause_reason"] == reason
+        assert re.search("paused until .*: a third", site.run("silence", "--list").stdout)
+        assert site.run("pause", "0s").returncode == 0
+        assert "paused_until" not in site.report()
+
+
+@pytest.mark.parametrize("role", ["collector", "agent"])
+def test_a_reload_onto_a_taken_port_or_a_foreign_address_runs_on_as_before(site, role):
+    http = site.http if role == "collector" else site.agent_http
+    cluster = site.cluster if role == "collector" else site.agent_cluster
+    with site.daemon(role) as daemon, socket.create_server(("", 0)) as other:
+        taken = other.getsockname()[1]
+        changes = [(f"_port = {port}", f"_port = {taken}") for port in (http, cluster)]
+        changes.append(("[sweep]", '[http]\naddress = "192.0.2.1"\n[sweep]'))
+        for count, change in enumerate(changes, 1):
+            site.configure()
+            site.edit(*change)
+            daemon.send_signal(signal.SIGHUP)
+            eventually(lambda: site.log(role).count("as before: cannot listen") == count)
+        assert get(http, "/metrics")[0] == 200
 
 
 def test_a_reload_takes_a_good_configuration_and_survives_a_bad_one(site):
@@ -111,3 +103,13 @@ def test_a_name_stays_text_in_the_metrics(site):
 def test_survey_outside_an_allocation_says_so():
     done = run("survey")
     assert done.returncode == 2 and "allocation" in done.stderr
+
+
+def test_survey_keeps_the_allocations_tasks_per_gpu_from_its_step(site):
+    srun = site.folder / "srun"
+    srun.write_text(f"#!/bin/sh\nenv >{site.folder}/inherited\n")
+    srun.chmod(0o755)
+    slurm = {"SLURM_JOB_NODELIST": "n[1-2]", "SLURM_NTASKS_PER_GPU": "1"}
+    site.run("survey", PATH=f"{site.folder}:/usr/bin:/bin", SLURM_NTASKS_PER_TRES="1", **slurm)
+    inherited = (site.folder / "inherited").read_text()
+    assert "SLURM_JOB_NODELIST" in inherited and "SLURM_NTASKS_PER" not in inherited

@@ -1,6 +1,7 @@
 """The daemons and the commands that talk to them, on loopback and with no adapter."""
 
 import json
+import signal
 import socket
 import ssl
 import subprocess
@@ -8,12 +9,7 @@ import threading
 
 import pytest
 
-from tests.cli.program import Site, eventually, get, run
-
-
-@pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path)
+from tests.cli.program import eventually, get, run
 
 
 def test_keygen_writes_one_private_line_and_never_overwrites(tmp_path):
@@ -93,6 +89,7 @@ def test_any_listed_key_is_accepted_and_no_other(site):
     run("keygen", site.folder / "other")
     both = (site.folder / "key").read_text() + (site.folder / "new").read_text()
     (site.folder / "both").write_text("\ufeff" + both.replace("\n", "\r\n"))
+    (site.folder / "both").chmod(0o640)
     site.configure(key="both")
     with site.daemon("collector"):
         for key, status in {"key": 0, "new": 0, "other": 2}.items():
@@ -132,3 +129,23 @@ def test_a_server_with_a_certificate_in_place_of_the_key_is_refused(site):
         server.join(10)
     assert (done.returncode, received) == (2, [])
     assert "certificate" in done.stderr
+
+
+def test_the_key_is_rotated_while_all_stay_in_touch(site):
+    run("keygen", site.folder / "new")
+    old, new = [(site.folder / name).read_text() for name in ("key", "new")]
+
+    def greetings():
+        return site.log("agent").count("reporting to collector")
+
+    with site.daemon("collector") as collector, site.daemon("agent") as agent:
+        eventually(greetings)
+        # In each step the agent goes first, so it meets a collector that is a step behind.
+        for keys in (old + new, new + old, new):
+            (site.folder / "key").write_text(keys)
+            for daemon in (agent, collector):
+                before = greetings()
+                daemon.send_signal(signal.SIGHUP)
+                eventually(lambda: greetings() > before)
+                assert "ibmedic_collectors_connected 1" in get(site.agent_http, "/metrics")[1]
+        eventually(lambda: site.report()["coverage"]["reporting"] == 1)

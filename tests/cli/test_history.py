@@ -168,7 +168,13 @@ def test_a_damaged_database_is_set_aside_and_a_new_one_begun(site):
         collector.terminate()
         collector.wait()
     whole = (state / "collector.db").read_bytes()
-    damaged = [b"x" * len(whole), whole[:4096] + b"x" * (len(whole) - 4096), whole[:5000]]
+
+    def with_byte(at, value):
+        return whole[:at] + bytes([value]) + whole[at + 1 :]
+
+    damaged = [b"x" * len(whole), whole[:4096] + b"x" * (len(whole) - 4096), whole[:5000], b""]
+    damaged += [with_byte(18, 5), with_byte(47, 0x14), with_byte(63, 0), with_byte(63, 3)]
+    damaged.append(whole.replace(b"offender BLOB", b"offendex BLOB"))
     for number, content in enumerate(damaged, start=1):
         (state / "collector.db").write_bytes(content)
         with site.daemon("collector"):
@@ -176,3 +182,32 @@ def test_a_damaged_database_is_set_aside_and_a_new_one_begun(site):
             assert "No history" not in str(site.report()["notes"])
             assert [trunk_of(one["finding"]) for one in events(site)["events"]] == [(1, 1)]
     assert [file.read_bytes() for file in sorted(state.glob("*.damaged-?"))] == damaged
+
+
+def silences(site):
+    return {silence["name"] for silence in site.report().get("silences", [])}
+
+
+def silence(site, name):
+    return site.run("silence", name, "--for", "1h", "--reason", "work")
+
+
+def test_a_database_that_is_locked_at_the_start_is_merged_later(site):
+    slow_down(site, (1, 1))
+    with site.daemon("collector"):
+        assert silence(site, "leaf2").returncode == 0
+        began = shown(site)
+    with closing(sqlite3.connect(site.folder / "state/collector.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        with site.daemon("collector"):
+            unsaved = silence(site, "leaf3")
+            assert unsaved.returncode == 2 and "could not be saved" in unsaved.stderr
+            assert silences(site) == {"leaf3"}
+            assert "locked database" in site.check_as("a", "--drain")[1]
+            other.rollback()
+            eventually(lambda: silences(site) == {"leaf2", "leaf3"})
+            assert silence(site, "leaf4").returncode == 0
+            eventually(lambda: shown(site) == began)
+    with site.daemon("collector"):
+        assert silences(site) == {"leaf2", "leaf3", "leaf4"}
+        assert len(events(site)["events"]) == 1

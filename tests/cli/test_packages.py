@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.cli.packages import UBUNTU_22_04, beyond, built, output_of
 from tests.cli.program import ROOT, run
 
 BUILD = ROOT / "build"
@@ -23,53 +24,18 @@ INSTALLED = {
     "share/ibmedic/nhc/ibmedic.nhc",
     "share/ibmedic/slurm/prolog",
 }
-# What RHEL 9.0 ships (glibc 2.34, GCC 11, OpenSSL 3.0, systemd 250, rdma-core 37): each library,
-# with the newest symbol versions that it has.
-RHEL_9 = {
-    "ld-linux-x86-64.so.2": {"GLIBC": "2.34"},
-    "libc.so.6": {"GLIBC": "2.34"},
-    "libm.so.6": {"GLIBC": "2.34"},
-    "libgcc_s.so.1": {"GCC": "7.0.0"},
-    "libstdc++.so.6": {"GLIBCXX": "3.4.29", "CXXABI": "1.3.13"},
-    "libcrypto.so.3": {"OPENSSL": "3.0.0"},
-    "libssl.so.3": {"OPENSSL": "3.0.0"},
-    "libsystemd.so.0": {"LIBSYSTEMD": "250"},
-    "libibverbs.so.1": {"IBVERBS": "1.14"},
-    "librdmacm.so.1": {"RDMACM": "1.3"},
+# The releases of the packages that the .deb may depend on, as each system first came.
+UBUNTU = {
+    "22.04": {"libc6": "2.35", "libstdc++6": "12", "libssl3": "3.0.2", "libibverbs1": "39.0"},
+    "24.04": {"libc6": "2.39", "libstdc++6": "14", "libssl3": "3.0.13", "libibverbs1": "50.0"},
 }
-
-
-def output_of(*command, **environment):
-    result = subprocess.run(
-        command, env={**os.environ, **environment}, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
-def built(pattern):
-    packages = list((BUILD / "packages").glob(pattern))
-    assert len(packages) == 1, "run ./dev package"
-    return packages[0]
+# 24.04 has some under names that end in t64, and these provide the old ones.
+IN_BOTH = {"libgcc-s1": "12", "librdmacm1": "39.0", "libsystemd0": "249", "zlib1g": "1:1.2.11"}
+IN_BOTH |= {"ibverbs-providers": "39.0", "systemd": "249"}
 
 
 def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
-
-
-def beyond_rhel_9(program):
-    def numbers(version):
-        return [int(part) for part in version.split(".")]
-
-    headers = output_of("objdump", "--private-headers", program, LC_ALL="C")
-    beyond = set(re.findall(r"NEEDED\s+(\S+)", headers)) - set(RHEL_9)
-    for library, lines in re.findall(r"required from (\S+):\n((?:    .*\n)+)", headers):
-        for symbol_version in re.findall(r"(\S+)\n", lines):
-            family, _, version = symbol_version.rpartition("_")
-            newest = RHEL_9.get(library, {}).get(family)
-            if newest is None or numbers(version) > numbers(newest):
-                beyond.add(symbol_version)
-    return beyond
 
 
 @pytest.fixture(scope="module")
@@ -80,9 +46,9 @@ def prefix(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tarball(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("unpacked with spaces")
-    output_of("tar", "-xf", built("*.tar.gz"), "-C", folder, "--strip-components=1")
+def deb(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deb") / "root"
+    output_of("dpkg-deb", "--raw-extract", built("*.deb"), folder)
     return folder
 
 
@@ -100,15 +66,29 @@ def options():
 def test_cmake_installs_everything_and_only_under_its_prefix(prefix):
     assert INSTALLED <= files_in(prefix)
     assert len(files_in(prefix.parents[1])) == len(files_in(prefix))
-    for script in ("prolog", "health-check", "task-prolog"):
+    scripts = ("prolog", "health-check", "task-prolog", "print-settings", "../nhc/health-check")
+    for script in scripts:
         assert (prefix / "share/ibmedic/slurm" / script).stat().st_mode & 0o777 == 0o755
 
 
-def test_the_deb_has_the_same_files_and_a_configuration(prefix, tmp_path):
-    output_of("dpkg-deb", "--raw-extract", built("*.deb"), tmp_path / "deb")
-    assert files_in(tmp_path / "deb/usr") == files_in(prefix)
-    assert files_in(tmp_path / "deb/etc") == {"ibmedic/ibmedic.toml"}
-    assert (tmp_path / "deb/DEBIAN/conffiles").read_text() == "/etc/ibmedic/ibmedic.toml\n"
+def test_the_deb_has_the_same_files_and_a_configuration(prefix, deb):
+    assert {name for name in files_in(deb / "usr") if "/licenses/" not in name} == files_in(prefix)
+    assert files_in(deb / "etc") == {"ibmedic/ibmedic.toml"}
+    assert (deb / "DEBIAN/conffiles").read_text() == "/etc/ibmedic/ibmedic.toml\n"
+
+
+@pytest.mark.parametrize("release", UBUNTU)
+def test_ubuntu_has_what_the_deb_depends_on(release):
+    there = IN_BOTH | UBUNTU[release]
+    for dependency in output_of("dpkg-deb", "--field", built("*.deb"), "Depends").split(","):
+        name, least = re.fullmatch(r"(\S+)(?: \(>= (\S+)\))?", dependency.strip()).groups("0")
+        output_of("dpkg", "--compare-versions", there[name], "ge", least)
+
+
+def test_the_debs_program_needs_only_what_ubuntu_22_04_ships(deb):
+    assert beyond(UBUNTU_22_04, deb / "usr/bin/ibmedic") == set()
+    # The program of a plain build is an example of what must not get in.
+    assert "libspdlog.so.1.10" in beyond(UBUNTU_22_04, BUILD / "ibmedic")
 
 
 def test_apt_can_meet_the_deb_s_dependencies():
@@ -126,24 +106,6 @@ def test_the_rpm_keeps_the_configuration_and_owns_no_system_folder(tmp_path):
     }
     assert [line for line in lines if "ibmedic" not in line] == []
     assert "systemd-sysusers ibmedic.conf" in output_of(*query, "--scripts")
-
-
-def test_the_tarball_needs_only_what_rhel_9_ships(tarball):
-    assert beyond_rhel_9(tarball / "bin/ibmedic") == set()
-    # Debian's own spdlog is an example of what must not get in.
-    assert {"libfmt.so.9", "GLIBCXX_3.4.30"} <= beyond_rhel_9(
-        "/usr/lib/x86_64-linux-gnu/libspdlog.so"
-    )
-
-
-def test_the_tarball_works_where_it_is_unpacked(prefix, tarball, tmp_path):
-    assert files_in(prefix) < files_in(tarball)
-    log = tmp_path / "job.out"
-    log.write_text("libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes.\n")
-    arguments = ["explain", log, "--json", "--config", tarball / "share/ibmedic/ibmedic.toml"]
-    result = subprocess.run([tarball / "bin/ibmedic", *arguments], capture_output=True, text=True)
-    assert "memlock_low" in result.stdout
-    assert result.stdout == run(*arguments).stdout
 
 
 def test_the_man_pages_have_every_command_and_option(prefix, options):

@@ -287,3 +287,10 @@ def test_odd_fabrics_load_and_a_truncated_one_is_refused(command):
         assert result_of(command, "--topology", TOPOLOGIES / name)
     message = refusal_of(command, "--topology", TOPOLOGIES / "topograph-truncated.txt")
     assert "topograph-truncated.txt:10: the file ends with 1 node and no link" in message
+
+
+def test_a_topology_conf_may_have_empty_leaves(tmp_path):
+    tree = "SwitchName=a Nodes=n[1-2]\nSwitchName=b\nSwitchName=c Nodes=(null)\n"
+    (tmp_path / "topology.conf").write_text(tree + "SwitchName=s Switches=a,b,c\n")
+    done = run("plan", "--topology", tmp_path / "topology.conf")
+    assert (done.returncode, done.stderr) == (0, "")

@@ -40,9 +40,10 @@ class Node:
         self.stand_in("logger", f'if [ $# -gt 4 ]; then echo "$6"; else cat; fi >>{folder}/log')
         self.stand_in(
             "scontrol",
-            f'if [ "$1" = show ]; then cat {folder}/node; else shift; printf "%s\\n" "$@"'
+            f'if [ "$1" = show ]; then cat {folder}/$2; else shift; printf "%s\\n" "$@"'
             f" >>{folder}/updates; fi",
         )
+        (folder / "config").write_text("PropagateResourceLimitsExcept = MEMLOCK\n")
         self.configure("")
         self.set_state("IDLE")
 
@@ -70,7 +71,9 @@ class Node:
         if isinstance(command, str):
             command = [self.shared / "slurm" / command]
         environment.update(
-            SLURMD_NODENAME="node01", IBMEDIC_SLURM_SETTINGS=self.folder / "settings"
+            SLURMD_NODENAME="node01",
+            IBMEDIC_SLURM_SETTINGS=self.folder / "settings",
+            IBMEDIC_NHC_NOTE=self.folder / "nhc-note",
         )
         self.result = subprocess.run(
             command, env=environment, capture_output=True, text=True, timeout=25
@@ -105,7 +108,7 @@ def test_a_fit_node_s_prolog_leaves_slurmctld_alone(node):
     node.stand_in("scontrol", f"touch {node.folder}/asked")
     assert node.run("prolog", FIT) == (0, [])
     assert not (node.folder / "asked").exists()
-    assert node.read("arguments") == "check --drain --timeout 10s\n"
+    assert node.read("arguments") == "check --drain --timeout 10s --state in-service\n"
 
 
 def test_the_prolog_works_through_a_link(node):
@@ -122,7 +125,7 @@ def test_without_a_verdict_nobody_is_drained_or_resumed(node, check):
     node.set_state("IDLE+DRAIN", OURS)
     assert node.run("health-check", check) == (0, [])
     node.set_state("IDLE+DRAIN", f"NHC: check_ibmedic: {FAULT}")
-    assert node.nhc(check) == ["nhc"]
+    assert node.nhc(check) == ["offline check_ibmedic: " + FAULT.replace("'", "")]
 
 
 def test_a_check_that_hangs_and_cannot_be_killed_is_abandoned(node):
@@ -148,7 +151,7 @@ def test_settings_saved_on_windows_are_read(node):
     text = '\ufeffCHECK_OPTIONS="--ranks 64"\r\nCHECK_SECONDS=20\r\nBOOT_SECONDS=0\r\n'
     (node.folder / "settings").write_text(text)
     node.run("prolog", FIT)
-    assert node.read("arguments") == "check --drain --timeout 20s --ranks 64\n"
+    assert node.read("arguments") == "check --drain --timeout 20s --ranks 64 --state in-service\n"
 
 
 def test_a_prolog_that_was_copied_alone_drains_nobody(node):
@@ -172,6 +175,8 @@ def test_a_prolog_that_was_copied_alone_drains_nobody(node):
         ("IDLE+DRAIN", f"keep for the vendor; was {OURS}", FIT, []),
         ("IDLE+DRAIN", "Prolog error", FIT, []),
         ("IDLE+DRAIN", "", FIT, []),
+        ("MIXED+REBOOT_REQUESTED", "reboot requested", DRAIN, DRAINED),
+        ("IDLE+DRAIN", "ibmedic: link_down [silenced: over] x", DRAIN, DRAINED),
         ("DOWN", "Not responding", DRAIN, []),
         ("DOWN+DRAIN", OURS, FIT, []),
         ("MIXED+DRAIN+REBOOT_REQUESTED", OURS, FIT, []),
@@ -222,7 +227,98 @@ def test_a_reason_stays_text(node):
 def test_nhc_resumes_a_fit_node_and_passes_its_arguments_on(node):
     node.set_state("IDLE+DRAIN", f"NHC: check_ibmedic: {FAULT}")
     assert node.nhc(FIT) == ["online", "nhc"]
-    assert node.read("arguments") == "check --drain --timeout 10s --ranks 8\n"
+    assert node.read("arguments") == "check --drain --timeout 10s --state drained --ranks 8\n"
+
+
+@pytest.mark.parametrize(
+    "state, reason, told",
+    [("IDLE", "", "in-service"), ("IDLE+DRAIN", OURS, "drained"), ("DOWN", "x", "out-of-service")],
+)
+def test_the_check_is_told_what_slurm_holds(node, state, reason, told):
+    node.set_state(state, reason)
+    node.run("health-check", DRAIN)
+    assert node.read("arguments").endswith(f"--state {told}\n")
+
+
+@pytest.mark.parametrize(
+    "again, outcome",
+    [
+        ("echo 'keep link_down (not drained: the cap of 2 hosts): x'", (0, DRAINED + RESUMED)),
+        ("exit 2", (1, DRAINED)),
+        (DRAIN, (1, DRAINED)),
+    ],
+)
+def test_a_drain_that_no_collector_counted_is_withdrawn_past_the_cap(node, again, outcome):
+    first = DRAIN.replace("link_down", "link_down [no collector]")
+    check = f"if [ -e {node.folder}/updates ]; then {again}; else {first}; fi"
+    assert node.run("prolog", check) == outcome
+
+
+@pytest.mark.parametrize("status, updates", [(0, RESUMED), (1, [])])
+def test_a_resume_needs_the_sites_other_checks_to_pass(node, status, updates):
+    node.set_state("IDLE+DRAIN", OURS)
+    node.stand_in("nhc", f'echo "nhc $*" >>{node.folder}/runs; exit {status}')
+    assert node.run("health-check", FIT) == (0, updates)
+    path = f"{node.folder}/bin"
+    assert node.run([node.shared / "nhc/health-check"], FIT, PATH=path) == (0, updates)
+    assert node.read("runs") == "nhc MARK_OFFLINE=0 DETACHED_MODE=0\nnhc \n"
+
+
+@pytest.mark.parametrize("mishap", ["reason", "scontrol", "settings"])
+def test_nhc_holds_a_node_that_it_drained_until_it_is_fit(node, mishap):
+    (offline,) = node.nhc(DRAIN)
+    node.set_state("IDLE+DRAIN", "NHC: Watchdog timer unable to terminate hung NHC process")
+    if mishap == "scontrol":
+        (node.folder / "node").unlink()
+    node.configure("if (\n" if mishap == "settings" else "")
+    assert node.nhc(NO_VERDICTS["keep"]) == [offline]
+    node.configure("")
+    assert node.nhc(FIT) == node.nhc(NO_VERDICTS["keep"]) == ["online", "nhc"]
+
+
+def test_nhc_lets_go_of_a_node_that_was_resumed_by_hand(node):
+    node.nhc(DRAIN)
+    assert node.nhc(NO_VERDICTS["keep"]) == ["online", "nhc"]
+
+
+@pytest.mark.parametrize(
+    "limit, propagated, excepted, remedies",
+    [
+        (64, "NONE", "(null)", ["LimitMEMLOCK"]),
+        (64, "ALL", "(null)", ["LimitMEMLOCK", "PropagateResourceLimitsExcept"]),
+        (64, "(null)", "CORE", ["LimitMEMLOCK", "PropagateResourceLimitsExcept"]),
+        ("unlimited", "(null)", "CORE,MEMLOCK", []),
+    ],
+)
+def test_the_health_check_tells_once_of_jobs_memlock(node, limit, propagated, excepted, remedies):
+    (node.folder / "config").write_text(
+        f"PropagateResourceLimits = {propagated}\nPropagateResourceLimitsExcept = {excepted}\n"
+    )
+    node.configure(f"ulimit() {{ echo {limit}; }}\n")
+    for _ in range(2):
+        assert node.run("health-check", FIT) == (0, [])
+    assert re.findall(r"memlock_low.*Set (\w+)", node.read("log")) == remedies
+
+
+def test_the_printed_settings_keep_the_sites_own(node):
+    (node.folder / "config").write_text(
+        "BatchStartTimeout       = 10 sec\nHealthCheckInterval     = 60 sec\n"
+        "HealthCheckProgram      = /usr/sbin/nhc\nProlog[0]               = /etc/slurm/prolog.d/*\n"
+        "PrologFlags             = Alloc,Contain\nSchedulerParameters     = bf_continue\n"
+        "SuspendExcStates        = (null)\n"
+    )
+    assert node.run("print-settings", FIT) == (0, [])
+    link, *lines = node.result.stdout.splitlines()
+    assert link.startswith("#") and link.endswith("prolog /etc/slurm/prolog.d/50-ibmedic")
+    assert lines == [
+        "PrologFlags=Alloc,Contain,DeferBatch",
+        "SchedulerParameters=bf_continue,nohold_on_prolog_fail",
+        "BatchStartTimeout=120",
+        f"HealthCheckProgram={node.shared}/nhc/health-check",
+        "HealthCheckInterval=60",
+        "HealthCheckNodeState=ANY,CYCLE",
+        "SuspendExcStates=DRAIN",
+    ]
 
 
 UNLIMITED = str(2**64 - 1)

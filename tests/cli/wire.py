@@ -13,6 +13,15 @@ def _derive(key: str, purpose: str) -> str:
     return hmac.new(purpose.encode(), key.encode(), "sha256").hexdigest()
 
 
+def heartbeat(name: str, ports: int = 1, **more: Any) -> Any:
+    info = {"device": "mlx5_0", "state": 4, "ip": "10.0.0.1", "subnet": "10.0.0.0/24"}
+    all_ports = [
+        {"info": {**info, "number": n + 1}, "epoch": n + 1, "in_use": True} for n in range(ports)
+    ]
+    status = {"name": name, "ports": all_ports, **more}
+    return {"type": "heartbeat", "host": name, "instance": 1, "status": status, **more}
+
+
 class Wire:
     def __init__(self, port: int, key_file: Path) -> None:
         key = key_file.read_text().strip()

@@ -38,3 +38,7 @@ def probe_results(answer: Answer) -> dict[str, str]:
 def figures_of(answer: Answer, probe: str) -> dict[str, float]:
     (line,) = (line for line in answer.report["probes"] if line["probe"] == probe)
     return dict(line["figures"])
+
+
+def drain_verdict(guest: Guest, timeout: str = "30s") -> str:
+    return guest.run(f"ibmedic check --drain --timeout {timeout}", check=False).stdout

@@ -26,11 +26,23 @@ def test_collector_asks_other_hosts_for_the_token(cluster, hosts):
         f"-u 'anyone:{token}' -X POST": 405,
     }
     url = f"http://{HEAD}:{COLLECTOR_HTTP}/v1/report"
+    assert statuses(hosts[0], url, "") == [401], "with no token, only loopback may read"
+
+    def restart_with(config):
+        cluster.config.write_text(config)
+        cluster.stop_collector()
+        cluster.start_collector()
+
+    usual = cluster.config.read_text()
+    restart_with(f'{usual}[http]\ntoken_file = "token"\n')
+    statuses(hosts[0], url, "--retry-connrefused --retry 5")
     assert dict(zip(expected, statuses(hosts[0], url, *expected))) == expected
+    restart_with(usual)
+    cluster.wait_until_covered()
 
 
-def test_agent_answers_loopback_freely_and_others_with_the_token(cluster, hosts):
-    assert statuses(hosts[0], f"http://127.0.0.1:{AGENT_HTTP}/v1/health", "") == [200]
+def test_agent_asks_every_reader_for_its_token(cluster, hosts):
+    assert statuses(hosts[0], f"http://127.0.0.1:{AGENT_HTTP}/v1/health", "") == [401]
     request = (hosts[0].address(MANAGEMENT), AGENT_HTTP, "/v1/health")
     assert http_get(*request)[0] == 401
     assert http_get(*request, {"Authorization": f"Bearer {cluster.token}"})[0] == 200

@@ -9,10 +9,11 @@ from tests.lab.rig.adapter import RENUMBERING, Adapter, Subnet
 from tests.lab.rig.cluster import COLLECTOR_HTTP, http_get
 from tests.lab.rig.report import host, link
 
-# node02 can be made to fail, and node03 grants no inline data.
-mixed = pytest.mark.cluster(adapters=[None, Adapter(), Adapter(no_inline=True), None])
+# node02 can be made to fail, and no probe of node03 works unless it allows for its quirks.
+QUIRKY = Adapter(no_inline=True, garbles_source_qp=True, needs_relaxed_ordering=True)
+mixed = pytest.mark.cluster(adapters=[None, Adapter(), QUIRKY, None])
 native = pytest.mark.cluster(adapters=[Adapter(subnet=Subnet(), limited_pkey=True)] * 4)
-stamping = pytest.mark.cluster(adapters=[Adapter(timestamps=True)] * 3 + [None])
+stamping = pytest.mark.cluster(hosts=6, adapters=[Adapter(timestamps=True)] * 3)
 
 
 @mixed
@@ -23,6 +24,9 @@ def test_large_transfers_stall(lab, cluster, hosts, watch):
         answers = assert_check(cluster, fails_on=[broken], passes_on=[hosts[0]])
         assert answers[broken].report.find("transfer_stalls", host(broken))
         assert watch.finding("transfer_stalls", host(broken))["size_bytes"] == 1 << 20
+        # The background's retests now hold their buffer nearly all the time.
+        probe = cluster.ask(broken, f"probe {hosts[0]}")
+        assert (probe.status, probe_results(probe)["transfer"]) == (1, "stalled")
     assert_check(cluster, passes_on=[broken])
     watch.healthy()
 
@@ -94,10 +98,12 @@ def test_native_infiniband_port_gets_another_lid(lab, cluster, hosts, watch):
 
 
 @stamping
-def test_wrapping_timestamps_still_show_a_delay(lab, hosts, watch):
-    slow = hosts[1]
-    watch.allow(host(slow), link(slow), codes=["high_latency", "low_bandwidth"])
+def test_a_delay_shows_with_wrapping_timestamps_and_with_none(lab, hosts, watch):
+    slow = [hosts[1], hosts[4]]
+    for guest in slow:
+        watch.allow(host(guest), link(guest), codes=["high_latency", "low_bandwidth"])
     # The adapters' clocks wrap at least once before the delay has been found and has cleared.
-    with lab.add_delay(slow, milliseconds=30):
-        watch.finding("high_latency", host(slow), link(slow))
+    with lab.add_delay(slow[0], milliseconds=30), lab.add_delay(slow[1], milliseconds=30):
+        for guest in slow:
+            assert watch.finding("high_latency", host(guest), link(guest))["severity"] == "warning"
     watch.healthy()

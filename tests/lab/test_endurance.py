@@ -3,10 +3,11 @@
 import contextlib
 import json
 import operator
+import time
 
 import pytest
 
-from tests.lab.checks import assert_check
+from tests.lab.checks import assert_check, drain_verdict
 from tests.lab.rig.adapter import Adapter
 from tests.lab.rig.report import host, link
 from tests.lab.rig.resources import Cycles, holdings, leaks
@@ -67,12 +68,26 @@ def test_connections_leak_nothing(cluster, hosts, watch):
 
 
 @two_rails
-def test_a_verbs_call_hangs_on_one_port_of_two(lab, cluster, hosts, watch):
-    stuck, peer = hosts[1], hosts[0]
+def test_a_verbs_call_hangs_on_one_port_of_two_while_the_collector_is_away(
+    lab, cluster, hosts, watch
+):
+    """Both take a minute to show: the hang to count, and the agents to drop their results."""
+    peer, stuck, restarted = hosts
     agent = cluster.agents[stuck]
     watch.allow(host(stuck), codes=["qp_create_failed"], bad=[stuck])
+    cluster.stop_collector()
+    began = time.monotonic()
     with lab.hang_second_adapter(stuck):
-        assert_check(cluster, fails_on=[stuck], passes_on=[peer])
+        assert drain_verdict(stuck, "10s").startswith("keep check_incomplete")
+        cluster.stop_agent(restarted)
+        cluster.start_agent(restarted)
+        wait_for("the hang to last", lambda: "Verbs calls hang" in stuck.log.read_text(), 120, 1)
+        assert time.monotonic() - began > 60
+        answer = assert_check(cluster, fails_on=[stuck], passes_on=[peer])[peer]
+        assert any("No collector" in note for note in answer.report["notes"])
+        assert drain_verdict(peer, "10s").startswith("keep check_incomplete")
+
+        cluster.start_collector()
         assert watch.finding("qp_create_failed", host(stuck))["subject"]["device"] == "rxe1"
         before = holdings(agent)
         # Each of the two also offers the adapter that hangs more to do.
@@ -88,7 +103,9 @@ def test_a_verbs_call_hangs_on_one_port_of_two(lab, cluster, hosts, watch):
         )
         assert agent.status_figure("Threads") <= 24
     watch.healthy()
+    cluster.wait_until_covered()
     assert_check(cluster, passes_on=[stuck])
+    assert drain_verdict(peer) == "fit\n"
 
 
 def transfers(cluster, guest, device):

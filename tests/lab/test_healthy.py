@@ -10,10 +10,16 @@ PROBES = ["ping_pong", "retry", "rnr", "connect", "connect_cm", "transfer"]
 DRILLS = ["drill_rnr", "drill_retry", "drill_recovery"]
 
 
-def test_a_minute_with_a_cpu_hog_moves_no_error_counter(lab, hosts, watch):
+def test_a_minute_with_a_cpu_hog_and_a_jumping_clock_moves_no_error_counter(
+    lab, cluster, hosts, watch
+):
     before = each(hosts, lab.counters)
     with lab.hog_cpu(hosts[1]):
-        watch.stays_healthy(60)
+        for hours in (1, -2):
+            hosts[0].run(f"date -s '{hours} hours'")
+            watch.stays_healthy(30)
+    assert_check(cluster, passes_on=hosts[:1])
+    hosts[0].run("date -s '1 hours'")
     for guest, old, new in zip(hosts, before, each(hosts, lab.counters)):
         moved = {name: new[name] - old[name] for name in new if new[name] != old[name]}
         assert moved.keys() <= TRAFFIC_COUNTERS, f"{guest}: {moved}"
@@ -22,7 +28,8 @@ def test_a_minute_with_a_cpu_hog_moves_no_error_counter(lab, hosts, watch):
 
 def test_a_flood_towards_one_host_is_not_critical(lab, hosts, watch):
     target, *senders = hosts
-    watch.excused_warnings = {"*"}
+    # The flood does fill the queues of Soft-RoCE, and the two cores that it runs on.
+    watch.excused_warnings = {"high_latency"}
     before = lab.counters(target)["rcvd_pkts"]
     floods = {g: f"timeout 90 ib_write_bw -x 1 -n 5000000 -p {18600 + g.number}" for g in senders}
     jobs = [target.start(flood) for flood in floods.values()]

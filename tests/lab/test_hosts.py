@@ -22,21 +22,14 @@ def test_stopped_agent(lab, cluster, hosts, watch):
     watch.stays_healthy(6)  # It now finds its own probes lost and its connections gone.
 
 
-def test_killed_agent(cluster, hosts, watch):
-    silent = hosts[2]
-    watch.allow(host(silent), codes=["agent_silent"])
-    with cluster.kill_agent(silent):
-        assert_check(cluster, passes_on=[silent, hosts[0]])
-        watch.finding("agent_silent", host(silent))
-    watch.healthy()
-
-
-def test_management_network_cut(lab, cluster, hosts, watch):
-    silent = hosts[3]
-    watch.allow(host(silent), codes=["agent_silent"])
-    with lab.cut_management(silent):
-        watch.finding("agent_silent", host(silent))
-        assert_check(cluster, passes_on=[silent, hosts[0]])
+def test_a_killed_agent_and_a_cut_management_network(lab, cluster, hosts, watch):
+    killed, cut = hosts[2], hosts[3]
+    watch.allow(host(killed), host(cut), codes=["agent_silent"])
+    with cluster.kill_agent(killed), lab.cut_management(cut):
+        assert_check(cluster, passes_on=[killed, hosts[0]])
+        watch.finding("agent_silent", host(killed))
+        watch.finding("agent_silent", host(cut))
+        assert_check(cluster, passes_on=[cut, hosts[0]])
     watch.healthy()
 
 
@@ -79,6 +72,9 @@ def test_low_memlock_of_the_caller(cluster, hosts, watch):
     assert (answer.status, finding["severity"]) == (1, "critical")
     assert "4 KiB" in finding["summary"]
     assert_check(cluster, passes_on=[guest], nobody=True)
+    # What systemd gives a monitoring service.
+    nagios = guest.run("ulimit -l 8192; ibmedic check --format nagios", nobody=True)
+    assert nagios.stdout.startswith("IBMEDIC OK")
     watch.healthy()
 
 

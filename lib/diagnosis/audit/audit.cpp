@@ -40,7 +40,7 @@ void audit_addressing(const std::string& host, const PortInfo& port,
                        port.pkey_index),
            "If jobs hang at their start, give them this index, as with NCCL_IB_PKEY.");
   }
-  if (port.subnet.ends_with("(RoCE v1)")) {
+  if (port.uses_roce_v1()) {
     remark("roce_v1",
            fmt::format("The GID in use, at index {}, is RoCE v1, which no router passes.",
                        port.gid_index),
@@ -52,6 +52,19 @@ void audit_addressing(const std::string& host, const PortInfo& port,
            fmt::format("The RoCE MTU is {} on a port of {:g} Gb/s, where 4096 is faster.",
                        port.address.mtu, port.gbps),
            "Set an MTU of 4200 or more on the switches, then on every host's interface.");
+  }
+}
+
+void audit_bond(const std::string& host, const PortInfo& port, std::vector<Finding>& findings) {
+  if (!port.dead_members.empty()) {
+    const LinkEnd end = end_of(host, port);
+    findings.push_back(
+        {.code = "link_degraded",
+         .severity = Severity::kWarning,
+         .subject = own_link(end),
+         .summary = fmt::format("The bond of {} runs without {}, which has no link.", describe(end),
+                                fmt::join(port.dead_members, " and ")),
+         .action = "Check that interface's cable and switch port."});
   }
 }
 
@@ -84,6 +97,26 @@ void audit_device_nodes(const HostStatus& host, std::span<const host::DeviceNode
   }
 }
 
+void audit_shared_addresses(const HostStatus& host, std::vector<Finding>& findings) {
+  std::vector<std::string> sharers;
+  for (const PortStatus& port : host.ports) {
+    if (shares_address(host, port.info)) {
+      sharers.push_back(port.info.key());
+    }
+  }
+  if (!sharers.empty()) {
+    findings.push_back(
+        {.code = "address_shared",
+         .severity = Severity::kWarning,
+         .subject = whole_host(host.name),
+         .summary = fmt::format("{} have the same address, as in a bond across adapters, and so "
+                                "are not probed.",
+                                fmt::join(sharers, " and ")),
+         .action = "For RDMA, bond only the ports of one adapter. If jobs do not use these, "
+                   "exclude them."});
+  }
+}
+
 void audit_bus(const HostStatus& host, std::span<const host::BareAdapter> adapters,
                std::vector<Finding>& findings) {
   if (adapters.empty() || host.booting) {
@@ -106,8 +139,22 @@ void audit_bus(const HostStatus& host, std::span<const host::BareAdapter> adapte
 
 }  // namespace
 
+bool shares_address(const HostStatus& host, const PortInfo& port) {
+  const auto has_it = [&](const PortStatus& other) {
+    return other.info.in_service() && !other.info.infiniband &&
+           other.info.address.gid == port.address.gid;
+  };
+  return port.in_service() && port.address.gid != Gid{} &&
+         std::ranges::count_if(host.ports, has_it) > 1;
+}
+
 std::vector<Finding> audit_host(const HostStatus& host, const HostFacts& facts) {
   std::vector<Finding> findings;
+  for (const PortStatus& port : host.ports) {
+    if (is_working(port)) {
+      audit_bond(host.name, port.info, findings);  // first, as the cause of a low rate
+    }
+  }
   audit_rates(host, facts.expectations, findings);
   audit_slots(host, facts, findings);
   for (const PortStatus& port : host.ports) {
@@ -115,6 +162,7 @@ std::vector<Finding> audit_host(const HostStatus& host, const HostFacts& facts) 
       audit_addressing(host.name, port.info, findings);
     }
   }
+  audit_shared_addresses(host, findings);
   audit_device_nodes(host, facts.surroundings.device_nodes, findings);
   audit_bus(host, facts.surroundings.bare_adapters, findings);
   return findings;

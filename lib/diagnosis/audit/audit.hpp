@@ -27,6 +27,16 @@ struct HostFacts {
 
 std::vector<Finding> audit_host(const HostStatus& host, const HostFacts& facts);
 
+// For a command that looks once, and so cannot know which ports were in use: those that are down
+// beside like ones that work.
+std::vector<Finding> audit_idle_cards(const HostStatus& host, const HostFacts& facts);
+
+// Whether another RoCE port of the host has its GID. A switch sends pings to either.
+bool shares_address(const HostStatus& host, const PortInfo& port);
+
+// The most ports that any of them asks for.
+int ports_expected(std::span<const Expectation> expectations);
+
 // The limits of the process that a job would inherit. None means no limit.
 std::vector<Finding> audit_limits(const std::string& host, std::optional<std::uint64_t> memlock,
                                   std::optional<std::uint64_t> free_shared_memory);
@@ -43,7 +53,8 @@ enum class Readiness : std::uint8_t {
   kMayGrow,   // enough are up, and another polls, as an unused one does for ever
   kReady,
 };
-Readiness readiness_of(std::span<const PortInfo> ports, std::span<const Expectation> expectations);
+Readiness readiness_of(std::span<const PortInfo> ports, std::span<const Expectation> expectations,
+                       bool needs_port = true);
 
 // Up, and not merely spare.
 inline bool is_working(const PortStatus& port) { return port.in_use && port.info.active(); }

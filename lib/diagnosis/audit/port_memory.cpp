@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "lib/diagnosis/audit/port_roles.hpp"
 #include "lib/host/files.hpp"
 #include "lib/host/sysfs.hpp"
+#include "lib/host/traits.hpp"
 
 namespace ibmedic::audit {
 namespace {
@@ -36,14 +38,28 @@ void PortMemory::remember(const std::vector<std::string>& used_ports) {
   used_earlier_.insert(used_ports.begin(), used_ports.end());
 }
 
-void PortMemory::forget() { *this = {}; }
+void PortMemory::remember(Roles roles) {
+  roles_.auxiliary.merge(roles.auxiliary);
+  roles_.retired.merge(roles.retired);
+}
 
-// As many cables in service as ever: an adapter that is gone was replaced, renamed or bonded.
+void PortMemory::forget() {
+  *this = {};
+  retiring_ = true;
+}
+
+// As many cables in service as ever: an adapter that is gone was replaced, renamed or bonded, and
+// the cable of a port that is down was moved to one that is new.
 void PortMemory::notice_replacements(const HostStatus& status) {
-  std::set<std::string> in_service;
+  Keys in_service;
+  std::set<bool> new_link_layers;
   for (const PortStatus& port : status.ports) {
     if (port.info.in_service()) {
       in_service.insert(port.info.key());
+      // At boot, ports come up one by one.
+      if (!status.booting && !port.info.default_route && !used_now_.contains(port.info.key())) {
+        new_link_layers.insert(port.info.infiniband);
+      }
     }
   }
   const std::size_t cables = cables_of(in_service);
@@ -53,20 +69,16 @@ void PortMemory::notice_replacements(const HostStatus& status) {
   if (cables >= most_cables_) {
     most_cables_ = cables;
     std::erase_if(used_now_, [&](const std::string& key) {
-      return find_port(status.ports, key) == status.ports.end();
+      const auto port = find_port(status.ports, key);
+      return port == status.ports.end() ||
+             (!port->info.in_service() && new_link_layers.contains(port->info.infiniband));
     });
   }
   used_now_.merge(in_service);
 }
 
-void PortMemory::apply(HostStatus& status, const std::vector<std::string>& exclude, Instant now) {
-  // An excluded port never comes into service, so it must not be waited for.
-  std::erase_if(used_earlier_, [&](const std::string& key) {
-    const PortInfo port = port_of_key(key);
-    return host::is_excluded(exclude, port.device, port.number);
-  });
-  notice_replacements(status);
-  std::set<std::string> used = used_now_;
+void PortMemory::mark_used(HostStatus& status) const {
+  Keys used = used_now_;
   used.insert(used_earlier_.begin(), used_earlier_.end());
   for (const std::string& key : used) {
     status.used_ports.push_back(key);
@@ -79,6 +91,71 @@ void PortMemory::apply(HostStatus& status, const std::vector<std::string>& exclu
          : status.ports.emplace_back(PortStatus{.info = port_of_key(key), .missing = true}))
         .in_use = true;
   }
+}
+
+void PortMemory::mark_roles(HostStatus& status, const Settings& settings) {
+  for (PortStatus& port : status.ports) {
+    port.auxiliary =
+        (port.info.in_service() ? auxiliary_now_ : roles_.auxiliary).contains(port.info.key());
+  }
+  mark_auxiliary(status.ports, settings.fabric_ports);
+  for (const PortStatus& port : status.ports) {
+    const std::string key = port.info.key();
+    if (!port.info.in_service()) {
+      if (retiring_) {
+        roles_.retired.insert(key);
+      }
+      continue;
+    }
+    roles_.retired.erase(key);
+    if (port.auxiliary) {
+      auxiliary_now_.insert(key);
+      roles_.auxiliary.insert(key);
+    } else if (!status.booting) {
+      roles_.auxiliary.erase(key);
+    }
+  }
+  retiring_ = false;
+}
+
+void PortMemory::mark_expected(HostStatus& status, const Settings& settings) const {
+  const auto serves_jobs = [](const PortStatus& port) {
+    return port.in_use && !port.auxiliary && !port.expected;
+  };
+  const auto is_expected = [&](const PortStatus& port) {
+    return std::ranges::count(expected_, port.info.key()) > 0;
+  };
+  // The site's word replaces guesses.
+  if (status.booting ||
+      (settings.expected_ports > 0 &&
+       std::ranges::count_if(status.ports, serves_jobs) >= settings.expected_ports)) {
+    return;
+  }
+  for (PortStatus& port : status.ports) {
+    const auto count_alike = [&](auto test) {
+      return std::ranges::count_if(status.ports, [&](const PortStatus& other) {
+        return trait::alike(port.info, other.info) && test(other);
+      });
+    };
+    // A host that has as many cables as its like has one of them in another port.
+    if (!port.in_use && !port.info.active() && is_expected(port) &&
+        !roles_.retired.contains(port.info.key()) &&
+        count_alike(serves_jobs) < count_alike(is_expected)) {
+      port.in_use = port.expected = true;
+    }
+  }
+}
+
+void PortMemory::apply(HostStatus& status, const Settings& settings, Instant now) {
+  // An excluded port never comes into service, so it must not be waited for.
+  std::erase_if(used_earlier_, [&](const std::string& key) {
+    const PortInfo port = port_of_key(key);
+    return host::matches(settings.exclude, port.device, port.number);
+  });
+  notice_replacements(status);
+  mark_used(status);
+  mark_roles(status, settings);
+  mark_expected(status, settings);
   judge_addresses(status, now);
 }
 

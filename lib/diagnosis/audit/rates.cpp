@@ -12,17 +12,11 @@
 namespace ibmedic::audit {
 namespace {
 
-bool alike(const PortInfo& a, const PortInfo& b) {
-  return a.infiniband == b.infiniband && trait::of(a, trait::kBoard) == trait::of(b, trait::kBoard);
-}
+using trait::alike;
 
 // A rate that cannot be read is no evidence of a slow link.
 bool fast_enough(const PortInfo& port, const Expectation& expected) {
   return port.gbps == 0 || port.gbps >= expected.gbps;
-}
-
-bool awaits_manager(const PortInfo& port) {
-  return port.state == PortState::kInit || port.state == PortState::kArmed;
 }
 
 void add_once(Finding finding, std::vector<Finding>& findings) {
@@ -43,11 +37,11 @@ Finding ports_missing(const HostStatus& host, const Expectation& expected, std::
       .action = "Check the cables of the ports that are down, and count the adapters with lspci."};
   std::ptrdiff_t unmanaged = 0;
   for (const PortStatus& port : host.ports) {
-    if (!port.in_use) {
-      unmanaged += awaits_manager(port.info);
+    if (!port.in_use || (port.auxiliary && !is_working(port))) {
+      unmanaged += port.info.awaits_manager();
       finding.evidence.push_back(fmt::format("{} {}.", describe(end_of(host.name, port.info)),
                                              port.info.active() ? "has no IP address"
-                                             : awaits_manager(port.info)
+                                             : port.info.awaits_manager()
                                                  ? "waits for a subnet manager"
                                                  : "is down"));
     }
@@ -62,12 +56,12 @@ Finding ports_missing(const HostStatus& host, const Expectation& expected, std::
 void hold_to(const HostStatus& host, const Expectation& expected, std::vector<Finding>& findings) {
   std::vector<const PortInfo*> fast;
   std::vector<const PortInfo*> slow;
-  std::ptrdiff_t down = 0;  // each of these has a finding of its own
+  std::ptrdiff_t down = 0;  // each of these has a critical finding of its own
   for (const PortStatus& port : host.ports) {
     if (is_working(port)) {
       (fast_enough(port.info, expected) ? fast : slow).push_back(&port.info);
     } else {
-      down += port.in_use;
+      down += port.in_use && !port.auxiliary;
     }
   }
   const std::ptrdiff_t counted = std::ssize(fast) + down;
@@ -151,25 +145,30 @@ void audit_rates(const HostStatus& host, std::span<const Expectation> expectatio
   }
 }
 
-Readiness readiness_of(std::span<const PortInfo> ports, std::span<const Expectation> expectations) {
+int ports_expected(std::span<const Expectation> expectations) {
+  return expectations.empty() ? 0 : std::ranges::max(expectations, {}, &Expectation::ports).ports;
+}
+
+Readiness readiness_of(std::span<const PortInfo> ports, std::span<const Expectation> expectations,
+                       bool needs_port) {
   const auto is_met = [&](const Expectation& expected) {
     return std::ranges::count_if(ports, [&](const PortInfo& port) {
              return port.in_service() && fast_enough(port, expected);
            }) >= expected.ports;
   };
-  if (!is_met({.ports = 1}) || !std::ranges::all_of(expectations, is_met)) {
+  if ((needs_port && !is_met({.ports = 1})) || !std::ranges::all_of(expectations, is_met)) {
     return Readiness::kNotReady;
   }
-  if (std::ranges::any_of(expectations, [](const Expectation& one) { return one.ports > 0; })) {
+  if (ports_expected(expectations) > 0) {
     return Readiness::kReady;
   }
   if (std::ranges::any_of(ports, [](const PortInfo& port) {
-        return awaits_manager(port) || port.physical_state == "PortConfigurationTraining";
+        return port.awaits_manager() || port.physical_state == "PortConfigurationTraining";
       })) {
     return Readiness::kTraining;
   }
-  return std::ranges::all_of(ports, &PortInfo::in_service) ? Readiness::kReady
-                                                           : Readiness::kMayGrow;
+  const bool mixed = is_met({.ports = 1}) && !std::ranges::all_of(ports, &PortInfo::in_service);
+  return mixed ? Readiness::kMayGrow : Readiness::kReady;
 }
 
 }  // namespace ibmedic::audit

@@ -57,7 +57,8 @@ void audit_links(const Subject& adapter, std::span<const PcieLink> links, double
         degraded.evidence.push_back(fact);
       }
       degraded.severity = throttles || lost_lanes ? Severity::kWarning : degraded.severity;
-    } else if (throttles && (narrowest == nullptr || link.now.gbps() < narrowest->now.gbps())) {
+    } else if (throttles && !link.above_gpu &&
+               (narrowest == nullptr || link.now.gbps() < narrowest->now.gbps())) {
       narrowest = &link;
     }
   }

@@ -8,6 +8,7 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/cluster/fold.hpp"
+#include "lib/diagnosis/cluster/port_context.hpp"
 #include "lib/diagnosis/localise/findings.hpp"
 
 namespace ibmedic::cluster {
@@ -37,6 +38,15 @@ void absorb_host_links(std::vector<Finding>& own, std::vector<Finding>& from_fab
   });
 }
 
+bool has_uncrossed_router(const Roster& roster) {
+  const PortAddress* first = nullptr;
+  return std::ranges::any_of(roster.groups(), [&](const Group& group) {
+    const PortAddress& address = group.members.front().peer.address;
+    first = first == nullptr && address.lid != 0 ? &address : first;
+    return first != nullptr && !has_route(*first, address);
+  });
+}
+
 }  // namespace
 
 Diagnoser::Diagnoser(Settings settings, Reach reach, Instant now)
@@ -44,6 +54,16 @@ Diagnoser::Diagnoser(Settings settings, Reach reach, Instant now)
       started_(now),
       reach_(std::move(reach)),
       tracker_(settings_.clear_after) {}
+
+void Diagnoser::restore(const std::map<std::string, SavedHost>& hosts, const Reach::Joins& joins,
+                        Instant now) {
+  for (const auto& [name, host] : hosts) {
+    evidence_.restore(host, now);
+  }
+  for (const auto& [key, group] : joins) {
+    reach_.join(key, group);
+  }
+}
 
 bool Diagnoser::forget_host(const std::string& host) {
   tracker_.forget_host(host);
@@ -121,6 +141,9 @@ Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
   }
   comparison_.judge(scene, new_roster, verdicts);
   std::ranges::move(delays.sightings, std::back_inserter(verdicts.sightings));
+  for (Sighting& sighting : verdicts.sightings) {
+    add_port_context(scene, sighting);
+  }
 
   for (const Sighting& over :
        tracker_.update(std::move(verdicts.sightings), fabric.findings, now)) {
@@ -130,6 +153,7 @@ Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
     assignments_ = std::make_shared<Assignments>(roster_, orders_);
   }
   diagnosis.assignments = assignments_;
+  diagnosis.expected_ports = census_.follow(evidence_, now);
 
   std::vector<Finding> own = tracker_.findings();
   std::vector<Finding> from_fabric = fabric.findings;
@@ -197,6 +221,11 @@ void Diagnoser::describe_coverage(Report& report, Instant now) const {
   if (!alone.empty()) {
     report.notes.push_back(fmt::format("Not probed: {} of {}, with no peer known to be in reach.",
                                        count_of(alone.size(), "port"), name_hosts(alone)));
+  }
+  if (has_uncrossed_router(roster_)) {
+    report.notes.emplace_back(
+        "Not probed: the way between InfiniBand subnets whose ports have no FLID. If a router "
+        "joins them, it is untested.");
   }
   if (blind_trunks > 0) {
     report.notes.push_back(fmt::format("No probe crosses {}; `ibmedic plan` lists them.",

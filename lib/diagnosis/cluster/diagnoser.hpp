@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lib/diagnosis/cluster/comparison.hpp"
+#include "lib/diagnosis/cluster/expected_ports.hpp"
 #include "lib/diagnosis/cluster/tracker.hpp"
 #include "lib/report/report.hpp"
 
@@ -28,7 +29,8 @@ struct FabricState {
 struct Diagnosis {
   Report report;
   std::shared_ptr<const Assignments> assignments = std::make_shared<Assignments>();
-  bool probes_fail = false;  // so the fabric is worth a sweep now
+  std::shared_ptr<const ExpectedPorts> expected_ports;  // null until they are known
+  bool probes_fail = false;                             // so the fabric is worth a sweep now
 };
 
 // The collector's reasoning. It has no clock and no socket: evidence goes in, with its time.
@@ -40,6 +42,10 @@ class Diagnoser {
   const Evidence& evidence() const { return evidence_; }
   const Reach& reach() const { return reach_; }
   const Roster& roster() const { return roster_; }
+
+  // Takes in what an earlier run knew. What this one has heard since stands.
+  void restore(const std::map<std::string, SavedHost>& hosts, const Reach::Joins& joins,
+               Instant now);
 
   // False where no such host is known.
   bool forget_host(const std::string& host);
@@ -62,6 +68,7 @@ class Diagnoser {
   std::vector<Overview> overviews_;
   std::uint64_t roster_version_ = 0;
   Comparison comparison_;
+  PortCensus census_;
   Tracker tracker_;
   Orders orders_;
   std::map<std::pair<Epoch, Epoch>, Instant> ordered_;  // when each extra pair was last asked for

@@ -66,6 +66,9 @@ std::span<const TallyBatch> HostRecord::batches_of(Epoch port) const {
 
 void Evidence::restore(const SavedHost& host, Instant now) {
   HostRecord& record = hosts_[host.status->name];
+  if (record.status) {
+    return;
+  }
   static_cast<SavedHost&>(record) = host;
   record.heard = now;
   if (const auto identity = identity_of(record)) {
@@ -138,6 +141,11 @@ std::optional<Evidence::Identity> Evidence::identity_of(const HostRecord& record
 }
 
 void Evidence::note_name(const HostRecord& record) {
+  // An agent that has learned its name in Slurm may have no adapter to be known by.
+  if (const auto old = hosts_.find(record.status->system_name);
+      old != hosts_.end() && &old->second != &record && old->second.address == record.address) {
+    renamed_.push_back(old->first);
+  }
   if (const auto identity = identity_of(record)) {
     const auto old = hosts_.find(std::exchange(names_[*identity], record.status->name));
     if (old != hosts_.end() && &old->second != &record && identity_of(old->second) == identity) {
@@ -177,7 +185,8 @@ void Evidence::take_outcome(Outcome outcome) {
   const Run run(outcome.from, outcome.to, outcome.probe);
   if (!outcome.failed()) {
     failures_.erase(run);
-    successes_[run] = {outcome.ended, outcome.size, outcome.figures["gbps"]};
+    successes_[run] = {outcome.ended, outcome.size,
+                       outcome.figures.contains(kSharedFigure) ? 0 : outcome.figures["gbps"]};
     return;
   }
   successes_.erase(run);

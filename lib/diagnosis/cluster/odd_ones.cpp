@@ -7,6 +7,7 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/audit/audit.hpp"
+#include "lib/diagnosis/cluster/expected_ports.hpp"
 #include "lib/diagnosis/cluster/odd_ones.hpp"
 #include "lib/host/traits.hpp"
 
@@ -179,19 +180,18 @@ void judge_place(const std::vector<Voter>& ports, Findings& findings) {
 
 // A login node may have the compute nodes' board and fewer of it, so the name must be alike too.
 void judge_port_counts(const std::string& board, const std::vector<Voter>& ports,
-                       Findings& findings) {
+                       const ExpectedPorts& expected, Findings& findings) {
   std::map<std::string, Poll<std::ptrdiff_t>> families;
   const HostStatus* last = nullptr;
   for (const Voter& one : ports) {
     const HostStatus& host = *one.host;
-    const bool explained = host.booting || std::ranges::any_of(host.ports, &PortStatus::missing) ||
+    const bool explained = host.booting || expected.contains(host.name) ||
+                           std::ranges::any_of(host.ports, &PortStatus::missing) ||
                            std::ranges::count(host.findings, "ports_missing", &Finding::code) > 0;
     if (std::exchange(last, &host) == &host || explained) {
       continue;
     }
-    std::string family = host.name;
-    std::erase_if(family, [](char letter) { return letter >= '0' && letter <= '9'; });
-    families[family].add(
+    families[name_family(host.name)].add(
         std::ranges::count_if(host.ports,
                               [&](const PortStatus& port) {
                                 return port.in_use && trait::of(port.info, trait::kBoard) == board;
@@ -239,7 +239,6 @@ void judge_board(const std::string& board, const std::vector<Voter>& ports, Find
   for (const auto& [place, alike] : places) {
     judge_place(alike, findings);
   }
-  judge_port_counts(board, ports, findings);
 }
 
 // Nothing negotiates these on RoCE, so they matter whatever the boards.
@@ -286,8 +285,12 @@ std::vector<Finding> find_odd_ones(const Evidence& evidence, const Roster& roste
     }
   }
   Findings findings;
+  const ExpectedPorts expected = find_expected_ports(evidence.hosts());
   for (const auto& [board, ports] : boards) {
     judge_board(board, ports, findings);
+    if (!board.empty()) {
+      judge_port_counts(board, ports, expected, findings);
+    }
   }
   judge_versions(agents, "ibmedic", "", findings);
   for (const Group& group : roster.groups()) {

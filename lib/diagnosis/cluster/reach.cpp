@@ -25,8 +25,13 @@ std::string reach_key(const std::string& host, const PortInfo& port, bool in_top
   return fmt::format("{} port {} {} {}", kind, host, port.key(), port.address.lid);
 }
 
+bool has_route(const PortAddress& one, const PortAddress& other) {
+  return one.lid == 0 || other.lid == 0 || one.shares_subnet(other) ||
+         (one.flid() != 0 && other.flid() != 0);
+}
+
 bool can_talk(const PortAddress& one, const PortAddress& other) {
-  return ((one.pkey | other.pkey) & kFullMember) != 0;
+  return ((one.pkey | other.pkey) & kFullMember) != 0 && has_route(one, other);
 }
 
 std::string Reach::group_of(std::string key) const {

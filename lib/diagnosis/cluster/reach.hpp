@@ -14,7 +14,10 @@ std::string reach_key(const std::string& host, const PortInfo& port, bool in_top
 // Ports of different kinds can never reach each other, so they are not even tried.
 std::string reach_kind(const PortInfo& port);
 
-// Two limited members of a partition cannot talk.
+// Between InfiniBand subnets, only a port with a FLID can be addressed.
+bool has_route(const PortAddress& one, const PortAddress& other);
+
+// Nor can two limited members of a partition talk.
 bool can_talk(const PortAddress& one, const PortAddress& other);
 
 // The keys that have turned out to reach each other.

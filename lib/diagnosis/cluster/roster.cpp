@@ -82,13 +82,18 @@ Roster::Roster(const Evidence& evidence, std::shared_ptr<const paths::PathModel>
   const fabric::Topology& topology = model_->topology();
   places_ = fabric::join_ports(topology, ports_);
 
+  for (std::size_t index = 0; index < sources.size(); ++index) {
+    // A cabled topology is one of InfiniBand, and any is that of jobs. A host's name must not draw
+    // its other ports into it.
+    if (const PortStatus* port = sources[index].second;
+        port->auxiliary || (topology.physical && !port->info.infiniband)) {
+      places_[index].reset();
+    }
+  }
+
   std::map<std::string, std::uint32_t> group_numbers;
   for (std::size_t index = 0; index < sources.size(); ++index) {
     const auto [record, port] = sources[index];
-    // A cabled topology is one of InfiniBand, which a host's name must not draw a RoCE port into.
-    if (topology.physical && !port->info.infiniband) {
-      places_[index].reset();
-    }
     if (record->departed || port->epoch == 0 || seats_.contains(port->epoch)) {
       continue;
     }
@@ -97,13 +102,16 @@ Roster::Roster(const Evidence& evidence, std::shared_ptr<const paths::PathModel>
         .host = record,
         .peer = make_peer(*record->status, *port, record->address),
         .reach_key = reach_key(host, port->info, topology.physical && places_[index], routed),
-        .reach_kind = reach_kind(port->info)};
+        .reach_kind = reach_kind(port->info),
+        .auxiliary = port->auxiliary};
     const std::uint32_t number =
         group_numbers.emplace(reach.group_of(member.reach_key), groups_.size()).first->second;
     Group& group = number == groups_.size() ? groups_.emplace_back() : groups_[number];
     seats_[port->epoch] = {number, static_cast<EndpointId>(group.members.size())};
     group.members.push_back(std::move(member));
-    group.endpoints.push_back({.end = end_of(host, port->info), .place = places_[index]});
+    group.endpoints.push_back({.end = end_of(host, port->info),
+                               .place = places_[index],
+                               .shares_place = shares_place(host)});
   }
   for (const auto& [name, number] : group_numbers) {
     if (Group& group = groups_[number]; group.members.size() > 1) {
@@ -114,10 +122,19 @@ Roster::Roster(const Evidence& evidence, std::shared_ptr<const paths::PathModel>
   planner.drop_unused();
 }
 
+bool Roster::shares_place(const std::string& host) const {
+  return !model_->topology().physical &&
+         std::ranges::count_if(std::ranges::equal_range(ports_, host, {}, &fabric::AgentPort::host),
+                               [&](const fabric::AgentPort& port) {
+                                 return places_[&port - ports_.data()].has_value();
+                               }) > 1;
+}
+
 std::optional<fabric::PortRef> Roster::place_of(const Subject& host_port) const {
   for (const fabric::AgentPort& port :
        std::ranges::equal_range(ports_, host_port.host, {}, &fabric::AgentPort::host)) {
-    if (port.device == host_port.device && port.port == host_port.port) {
+    if (port.device == host_port.device && port.port == host_port.port &&
+        !shares_place(port.host)) {
       return places_[&port - ports_.data()];
     }
   }

@@ -22,6 +22,7 @@ struct Member {
   // With no topology: the ports next to it by name, which as a rule share its switch.
   std::vector<paths::EndpointId> neighbours;
   bool planned = true;  // false until a large group's plan has taken it in
+  bool auxiliary = false;
 };
 
 const PortInfo& info_of(const Member& member);
@@ -59,6 +60,11 @@ class Roster {
   // Every port of every host, whatever its state, and where the topology has it.
   const std::vector<fabric::AgentPort>& ports() const { return ports_; }
   const std::vector<std::optional<fabric::PortRef>>& places() const { return places_; }
+
+  // Whether a topology.conf's one port for that host stands for several rails.
+  bool shares_place(const std::string& host) const;
+
+  // No value unless the topology tells where that port's own cable leads.
   std::optional<fabric::PortRef> place_of(const Subject& host_port) const;
 
  private:

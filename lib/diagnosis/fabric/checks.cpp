@@ -38,7 +38,8 @@ std::vector<std::string> clashes(const Topology& topology,
                                  Format format) {
   std::vector<std::string> lines;
   for (const auto& [address, ports] : owners) {
-    if (ports.size() < 2) {
+    // The planes of one adapter share its GUID and LID.
+    if (std::ranges::count(ports, ports.front().node, &PortRef::node) == std::ssize(ports)) {
       continue;
     }
     std::vector<std::string> names;

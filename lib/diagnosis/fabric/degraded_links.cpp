@@ -24,10 +24,14 @@ bool faster(Rate a, Rate b) {
 }
 
 // The other cables on this one's switch, or switches, that do the same job between the same models.
-// Nothing where a switch has none faster, since that switch may just be older than the other.
-std::vector<Rate> peer_rates(const Topology& topology, LinkId id) {
-  const Link& link = topology.links[id];
+struct LikeCables {
   std::vector<Rate> rates;
+  bool switches_can_be_faster = true;  // else one may just be older than the other
+};
+
+LikeCables like_cables(const Topology& topology, LinkId id) {
+  const Link& link = topology.links[id];
+  LikeCables like;
   for (const PortRef end : link.ends) {
     const Node& node = topology.nodes[end.node];
     if (!node.is_switch()) {
@@ -46,22 +50,28 @@ std::vector<Rate> peer_rates(const Topology& topology, LinkId id) {
       const bool counted = other == id || (end == link.ends[1] && peer == link.ends[0].node);
       if (!counted && topology.nodes[peer].kind == far.kind &&
           topology.nodes[peer].device_id == far.device_id) {
-        rates.push_back(rate);
+        like.rates.push_back(rate);
       }
     }
-    if (!can_be_faster) {
-      return {};
-    }
+    like.switches_can_be_faster &= can_be_faster;
   }
-  return rates;
+  return like;
+}
+
+// A port's masks of widths and speeds promise pairs that it lacks: HDR100 is 2X HDR or 4X EDR.
+bool runs_like_the_rest(const Topology& topology, LinkId id) {
+  const Rate active = topology.links[id].active;
+  const std::vector<Rate> rates = like_cables(topology, id).rates;
+  return active.lanes > 1 && rates.size() >= 2 &&
+         std::ranges::none_of(rates, [&](Rate rate) { return faster(rate, active); });
 }
 
 // A mix of rates is often by design, so only a clear majority counts.
 std::optional<Expectation> expected_by_peers(const Topology& topology, LinkId id) {
   const Link& link = topology.links[id];
-  const std::vector<Rate> rates = peer_rates(topology, id);
+  const auto [rates, can_be_faster] = like_cables(topology, id);
   const bool same_model = topology.nodes[link.ends[0].node].device_id != 0;
-  if (rates.size() < (same_model || topology.is_trunk(id) ? 2 : 3)) {
+  if (!can_be_faster || rates.size() < (same_model || topology.is_trunk(id) ? 2 : 3)) {
     return std::nullopt;
   }
   for (const Rate rate : rates) {
@@ -97,10 +107,16 @@ std::optional<Expectation> expectation(const Topology& topology, LinkId id) {
 
 std::vector<Finding> degraded_links(const Topology& topology) {
   std::vector<Finding> findings;
+  std::vector<std::string> by_design;
   for (LinkId id = 0; id < topology.links.size(); ++id) {
     const Link& link = topology.links[id];
     const auto expected = is_cable(topology, link) ? expectation(topology, id) : std::nullopt;
     if (!expected) {
+      continue;
+    }
+    if (runs_like_the_rest(topology, id)) {
+      by_design.push_back(fmt::format("{} runs at {}, of {}", describe(link_subject(topology, id)),
+                                      to_string(link.active), to_string(expected->rate)));
       continue;
     }
     const bool held_back = link.possible == link.active;
@@ -116,6 +132,15 @@ std::vector<Finding> degraded_links(const Topology& topology) {
                        ? "A port's settings allow no more: enable the full width and speed at both "
                          "ends with ibportstate."
                        : "Reseat both ends of the cable; replace it if it trains low again."});
+  }
+  if (!by_design.empty()) {
+    findings.push_back(
+        {.code = "link_degraded",
+         .summary = fmt::format("The ports of {} offer a higher width or speed than they run at, "
+                                "and no like cable beside them is faster.",
+                                count_of(by_design.size(), "link")),
+         .action = "None, if the adapters or the cables are built for this rate.",
+         .evidence = abridged(std::move(by_design))});
   }
   return findings;
 }

@@ -17,6 +17,7 @@ struct Endpoint {
   LinkEnd end;
   // Its port in the model's topology, where it has one. Rails may share a topology.conf's port.
   std::optional<fabric::PortRef> place;
+  bool shares_place = false;  // so which of their switches that names is unknown
 };
 
 // An index into the endpoints that the call was given.

@@ -29,7 +29,7 @@ bool same_link(const std::vector<LinkEnd>& a, const std::vector<LinkEnd>& b) {
 
 Subject own_cable_subject(const fabric::Topology& topology, const Endpoint& endpoint) {
   Subject subject{.kind = Subject::Kind::kLink, .ends = {endpoint.end}};
-  if (endpoint.place) {
+  if (endpoint.place && !endpoint.shares_place) {
     if (const fabric::PortRef peer = topology.peer(*endpoint.place); peer.node != fabric::kNoNode) {
       subject.ends.push_back(fabric::link_end(topology, peer));
     }

@@ -37,7 +37,7 @@ void say(const std::string& line) {
   static_cast<void>(std::fflush(stdout));
 }
 
-Task<Outcome> cycle(const Target& target, probes::Turnstile& buffer, int number) {
+Task<Outcome> cycle(const Target& target, probes::TransferBuffers& buffer, int number) {
   switch (number % 5) {
     case 0:
       return probes::probe_connect(target, kPatience);
@@ -49,7 +49,7 @@ Task<Outcome> cycle(const Target& target, probes::Turnstile& buffer, int number)
       return probes::probe_connect_cm(target, kPatience);
     default:
       return probes::probe_transfer(target, buffer,
-                                    {.largest = 16, .stall = kPatience, .even_if_busy = true});
+                                    {.largest = 16, .stall = kPatience, .requested = true});
   }
 }
 
@@ -57,7 +57,7 @@ Task<Outcome> cycle(const Target& target, probes::Turnstile& buffer, int number)
 Task<> cycles(Target target, int count) {
   constexpr int kSideBySide = 3;
   Interrupts interrupts(co_await asio::this_coro::executor);
-  probes::Turnstile buffer;
+  probes::TransferBuffers buffer;
   do {
     int begun = 0;
     int skipped = 0;

@@ -45,6 +45,9 @@ int query_port(ibv_context* context, uint8_t port, ibv_port_attr* attributes, si
   if (settings().limited_pkey) {
     attributes->pkey_tbl_len = 2;
   }
+  if (settings().second_without_roce && std::strcmp(context->device->name, "rxe1") == 0) {
+    attributes->gid_tbl_len = 0;
+  }
   if (settings().native()) {
     attributes->link_layer = IBV_LINK_LAYER_INFINIBAND;
     attributes->lid = current_lid(own_port(context));

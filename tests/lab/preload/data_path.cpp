@@ -165,6 +165,9 @@ std::optional<uint64_t> complete(const ibv_context* context, ibv_wc& completion)
     flip_a_bit(request, 0, request.size());
   } else if (completion.opcode == IBV_WC_RECV) {
     flip_a_bit(request, state.datagram ? kGrhBytes : 0, completion.byte_len);
+    if (settings().garbles_source_qp) {
+      completion.src_qp = 0;
+    }
     if (state.datagram && settings().native()) {
       strip_grh(completion, request);
     }
@@ -234,6 +237,16 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
                         .signals_all = qp_init_attr->sq_sig_all != 0};
   }
   return qp;
+}
+
+ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* addr, size_t length, uint64_t iova, unsigned access) {
+  static auto* call = original<decltype(::ibv_reg_mr_iova2)>("ibv_reg_mr_iova2", "IBVERBS_1.8");
+  if (settings().needs_relaxed_ordering && length >= kSmallestStalled &&
+      (access & IBV_ACCESS_RELAXED_ORDERING) == 0) {
+    errno = EINVAL;
+    return nullptr;
+  }
+  return call(pd, addr, length, iova, access);
 }
 
 int ibv_destroy_qp(ibv_qp* qp) {

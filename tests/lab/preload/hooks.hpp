@@ -10,8 +10,8 @@ namespace ibmedic::lab {
 
 // libibverbs' own version of a function that this library replaces.
 template <typename Function>
-Function* original(const char* name) {
-  return reinterpret_cast<Function*>(dlvsym(RTLD_NEXT, name, "IBVERBS_1.1"));
+Function* original(const char* name, const char* version = "IBVERBS_1.1") {
+  return reinterpret_cast<Function*>(dlvsym(RTLD_NEXT, name, version));
 }
 
 // Calls that verbs.h inlines go through the context's tables, which these rewrite.

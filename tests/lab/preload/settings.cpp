@@ -43,6 +43,9 @@ Settings read_settings() {
   result.limited_pkey = std::getenv("LAB_LIMITED_PKEY") != nullptr;
   result.no_inline = std::getenv("LAB_NO_INLINE") != nullptr;
   result.timestamps = std::getenv("LAB_TIMESTAMPS") != nullptr;
+  result.garbles_source_qp = std::getenv("LAB_GARBLES_SOURCE_QP") != nullptr;
+  result.needs_relaxed_ordering = std::getenv("LAB_NEEDS_RELAXED_ORDERING") != nullptr;
+  result.second_without_roce = std::getenv("LAB_SECOND_WITHOUT_ROCE") != nullptr;
   if (const char* path = std::getenv("LAB_SUBNET")) {
     read_subnet(path, result);
   }

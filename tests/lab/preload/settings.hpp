@@ -22,6 +22,9 @@ struct Settings {
   bool limited_pkey = false;
   bool no_inline = false;
   bool timestamps = false;
+  bool garbles_source_qp = false;
+  bool needs_relaxed_ordering = false;
+  bool second_without_roce = false;
 
   bool native() const { return !subnet.empty(); }
   in_addr_t address_of(uint16_t lid) const;

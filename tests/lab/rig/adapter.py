@@ -31,6 +31,8 @@ class Adapter:
     limited_pkey: bool = False
     no_inline: bool = False
     timestamps: bool = False
+    garbles_source_qp: bool = False
+    needs_relaxed_ordering: bool = False
 
     def install(self, guest: Guest, guests: Sequence[Guest]) -> None:
         """Applies to the programs that the guest starts from now on."""
@@ -40,6 +42,8 @@ class Adapter:
             "LAB_LIMITED_PKEY": self.limited_pkey,
             "LAB_NO_INLINE": self.no_inline,
             "LAB_TIMESTAMPS": self.timestamps,
+            "LAB_GARBLES_SOURCE_QP": self.garbles_source_qp,
+            "LAB_NEEDS_RELAXED_ORDERING": self.needs_relaxed_ordering,
         }
         environment |= {name: "1" for name, wanted in flags.items() if wanted}
         if self.subnet:

@@ -141,8 +141,6 @@ class Cluster:
             f'collectors = ["{HEAD}"]',
             f'key_file = "{WORK}/key"',
             f'state_dir = "{state}"',
-            "[http]",
-            f'token_file = "{WORK}/token"',
             "[collector]",
             f'clear_after = "{setup.clear_after}"',
         ]
@@ -161,6 +159,11 @@ class Cluster:
         self._collector = spawn(
             ["env", *variables, PROGRAM, "collector", "--config", self.config], self.collector_log
         )
+
+    def restart_collector_afresh(self) -> None:
+        self.stop_collector()
+        shutil.rmtree(WORK / "state")
+        self.start_collector()
 
     def stop_collector(self) -> None:
         if self._collector:

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from typing import Any, TypeVar
 
 from .guest import Guest
@@ -90,15 +89,22 @@ class Permission:
 class Watch:
     """Polls the report from now on. Blame that was not allowed beforehand fails the next wait."""
 
-    def __init__(self, fetch: Callable[[], Report | None]) -> None:
+    def __init__(
+        self, fetch: Callable[[], Report | None], lingering: Iterable[Finding] = ()
+    ) -> None:
+        """`lingering` are findings of earlier tests that have yet to clear."""
         self.timeline: list[tuple[float, str]] = []
-        self.excused_warnings: Collection[str] = ()  # codes, as shell patterns
+        self.excused_warnings: Collection[str] = ()  # codes
         self.false_blame: Report | None = None
         self._fetch = fetch
         self._permissions: list[Permission] = []
         self._bad: set[str] = set()
         self._affected: set[str] = set()
         self._started = time.monotonic()
+        for fault in lingering:
+            self.allow(fault.place, codes=[fault["code"]])
+            if fault["severity"] == "critical":
+                self._bad.update(fault.place.split()[1:])
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._poll, daemon=True)
@@ -182,8 +188,7 @@ class Watch:
 
     def _is_fair(self, report: Report) -> bool:
         for finding in report.faults:
-            tolerated = any(fnmatch(finding["code"], code) for code in self.excused_warnings)
-            excused = tolerated and finding["severity"] == "warning"
+            excused = finding["code"] in self.excused_warnings and finding["severity"] == "warning"
             if not excused and not any(allowed.covers(finding) for allowed in self._permissions):
                 return False
         bad, affected = set(report["bad_hosts"]), set(report["affected_hosts"])

@@ -1,11 +1,15 @@
-"""These tests share one installed cluster, and need a process of their own."""
+"""These tests share one installed cluster, need a process of their own, and run in order.
+
+It has the default settings, so a repaired host stays bad for five minutes. test_rollout.py breaks
+and repairs one, test_services.py runs meanwhile, and test_slurm.py sees it return.
+"""
 
 import shutil
 
 import pytest
 
 from tests.lab.rig.report import Watch
-from tests.lab.rig.system import ROOT, WORK
+from tests.lab.rig.system import ROOT, WORK, wait_for
 from tests.lab.site.installation import Installation
 from tests.lab.site.slurm import Slurm
 
@@ -40,7 +44,8 @@ def hosts(installation):
 
 @pytest.fixture
 def watch(installation, request):
-    watch = Watch(installation.report)
+    faults = wait_for("a report", installation.fetch_report, 60).faults
+    watch = Watch(installation.report, [fault for fault in faults if fault.get("clearing")])
     if "slurm" in request.fixturenames:
         # Soft-RoCE shares two cores with Slurm and every guest's check, which delays it.
         watch.excused_warnings = {"high_latency"}
@@ -51,7 +56,7 @@ def watch(installation, request):
 
 @pytest.fixture(scope="session")
 def slurm_daemons(installation):
-    slurm = Slurm(installation.hosts)
+    slurm = Slurm(installation.nodes)
     try:
         slurm.start()
         yield slurm
@@ -62,8 +67,13 @@ def slurm_daemons(installation):
 @pytest.fixture
 def slurm(slurm_daemons):
     slurm_daemons.wait_until_idle()
-    yield slurm_daemons
-    slurm_daemons.resume_all()
+    return slurm_daemons
+
+
+@pytest.fixture(scope="session")
+def quick_clearing(installation):
+    """From here on a finding ends soon after its repair, and the cap is two hosts."""
+    installation.configure_collector('[collector]\nclear_after = "3s"\n[drain]\nmax_hosts = 2\n')
 
 
 @pytest.fixture

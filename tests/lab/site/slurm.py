@@ -16,7 +16,7 @@ SCRIPTS = "/usr/share/ibmedic/slurm"
 NEVER, OFTEN = 3600, 45
 
 
-def _config(hosts: Sequence[Guest], health_interval: int) -> str:
+def _config(hosts: Sequence[Guest], rollout: str) -> str:
     return f"""\
 ClusterName=lab
 SlurmctldHost={HEAD}
@@ -27,7 +27,6 @@ ProctrackType=proctrack/pgid
 DebugFlags=NO_CONF_HASH
 MailProg=/bin/true
 MessageTimeout=30
-BatchStartTimeout=120
 SlurmdParameters=config_overrides
 NodeName={",".join(guest.name for guest in hosts)}
 PartitionName=all Nodes=ALL Default=YES
@@ -39,18 +38,15 @@ SuspendTimeout=1
 ResumeTimeout=300
 SlurmctldParameters=power_save_interval=1
 
-Prolog={SCRIPTS}/prolog
-PrologFlags=Alloc,DeferBatch
-SchedulerParameters=nohold_on_prolog_fail,sched_interval=2,batch_sched_delay=0
-HealthCheckProgram={SCRIPTS}/health-check
-HealthCheckInterval={health_interval}
-TaskProlog={SCRIPTS}/task-prolog
+SchedulerParameters=sched_interval=2,batch_sched_delay=0
+{rollout}
 """
 
 
 class Slurm:
     def __init__(self, hosts: Sequence[Guest]) -> None:
         self._hosts = hosts
+        self.rollout = ""
         self._key = secrets.token_hex(32)
         self._config = FOLDER / "slurm.conf"
         self._log = WORK / "slurmctld.log"
@@ -65,12 +61,26 @@ class Slurm:
         munged = ["/usr/sbin/munged", "--foreground", f"--key-file={key}"]
         self._daemons.append(spawn([*munged, f"--seed-file={FOLDER}/seed"], WORK / "munged.log"))
         wait_for("munged", Path("/run/munge/munge.socket.2").exists, 10)
-        self._config.write_text(_config(self._hosts, NEVER))
-        self._daemons.append(spawn(["/usr/sbin/slurmctld", "-D", "-f", self._config], self._log))
+        self._start_controller()
+        self.install(self._hosts[0])
+        self._hosts[0].run("systemctl start munge")
+        # As docs/slurm.md says: add the lines that it prints, and restart.
+        self.rollout = self._hosts[0].run(f"{SCRIPTS}/print-settings").stdout
+        controller = self._daemons.pop()
+        controller.terminate()
+        controller.wait()
+        self._start_controller()
         each(self._hosts, self.install)
-        each(self._hosts, self.set_scripts)
-        each(self._hosts, lambda guest: guest.run("systemctl start munge slurmd"))
+        each(self._hosts, lambda guest: guest.run("systemctl restart munge slurmd"))
         self.wait_until_idle()
+
+    def _text(self, health_interval: int) -> str:
+        interval = f"HealthCheckInterval={health_interval}"
+        return _config(self._hosts, self.rollout.replace("HealthCheckInterval=300", interval))
+
+    def _start_controller(self) -> None:
+        self._config.write_text(self._text(NEVER))
+        self._daemons.append(spawn(["/usr/sbin/slurmctld", "-D", "-f", self._config], self._log))
 
     def close(self) -> None:
         for daemon in self._daemons:
@@ -82,15 +92,9 @@ class Slurm:
         guest.run(f"rm -rf {folders} && install -d -m 700 -o munge {folders}")
         guest.write("/etc/munge/munge.key", self._key, mode=0o600)
         guest.run("chown munge /etc/munge/munge.key")
-        guest.write("/etc/slurm/slurm.conf", _config(self._hosts, NEVER))
+        guest.write("/etc/slurm/slurm.conf", self._text(NEVER))
         # Nothing uses control groups, but the plugin for version 2 would need D-Bus to load.
         guest.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
-
-    @staticmethod
-    def set_scripts(guest: Guest, settings: str = "BOOT_SECONDS=0") -> None:
-        """By default the scripts treat the guest as one that has been up for long."""
-        # Emulated guests that all check at once, on two cores, need more than the default time.
-        guest.write("/etc/ibmedic/slurm.env", f"CHECK_SECONDS=20\n{settings}\n")
 
     def command(self, *command: str) -> str:
         variables = ["PATH=/usr/bin:/bin", f"SLURM_CONF={self._config}"]
@@ -107,7 +111,7 @@ class Slurm:
         each(self._hosts, lambda g: g.run("while pgrep -x health-check; do sleep 1; done"))
 
     def _reconfigure(self, health_interval: int) -> None:
-        self._config.write_text(_config(self._hosts, health_interval))
+        self._config.write_text(self._text(health_interval))
         self.command("scontrol", "reconfigure")
 
     # Nodes.
@@ -125,15 +129,11 @@ class Slurm:
     def update(self, guest: Guest, *changes: str) -> None:
         self.command("scontrol", "update", f"NodeName={guest.name}", *changes)
 
-    def resume_all(self) -> None:
-        """Keeps a failed test's drains from failing the next one."""
-        drained = self.reasons()
-        for guest in self._hosts:
-            if guest.name in drained:
-                self.update(guest, "State=RESUME")
-
     def wait_until_idle(self) -> None:
-        wait_for("idle nodes", lambda: set(self._nodes("%T").values()) == {"idle"}, 60, 0.5)
+        def idle() -> bool:
+            return set(self._nodes("%T").values()) <= {"idle", "drained"}
+
+        wait_for("idle nodes", idle, 60, 0.5)
 
     def drains(self) -> list[str]:
         """Every drain so far, however short, by its node."""

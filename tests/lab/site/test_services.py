@@ -2,15 +2,13 @@
 
 import json
 
-from tests.lab.rig.report import Report, host, link
+from tests.lab.rig.report import Report, host
 from tests.lab.rig.system import wait_for
 from tests.lab.site.installation import (
     AGENT,
     COLLECTOR,
     CONFIG,
     CONFIG_FILE,
-    DEB,
-    DPKG,
     unit_property,
 )
 
@@ -26,23 +24,8 @@ def as_unit(guest, unit, command):
     return guest.run(script, check=False)
 
 
-def test_the_collector_names_a_broken_host_in_its_report_and_journal(lab, hosts, watch):
-    head, broken = hosts[0], hosts[1]
-    watch.allow(link(broken), bad=[broken])
-    with lab.break_cable(broken):
-        watch.finding("link_down", link(broken))
-        answer = hosts[2].run("ibmedic report --json", nobody=True, check=False)
-        assert (answer.status, json.loads(answer.stdout)["bad_hosts"]) == (1, [broken.name])
-    watch.healthy()
-    errors = head.run(f"journalctl --unit={COLLECTOR} --priority=err --output=cat").stdout
-    assert any(
-        line.startswith("link_down on") and broken.name in line for line in errors.split("\n")
-    )
-    assert "has ended" not in errors
-
-
 def test_every_probe_works_inside_the_sandbox(hosts):
-    answer = Report(json.loads(hosts[2].run("ibmedic check --json", nobody=True).stdout))
+    answer = Report(json.loads(hosts[3].run("ibmedic check --json", nobody=True).stdout))
     assert answer["status"] == "ok"
     assert {line["result"] for line in answer["probes"]} <= {"ok", "skipped"}
     assert any("node" in line.get("to", "") for line in answer["probes"])
@@ -73,7 +56,7 @@ def test_a_killed_and_a_hung_agent_come_back(installation, hosts, watch):
 
 
 def test_reload_takes_a_good_configuration_and_survives_a_bad_one(installation, hosts, watch):
-    guest = hosts[1]
+    guest = installation.bare
     pid = unit_property(guest, AGENT, "MainPID")
 
     def reload_with(addition):
@@ -91,15 +74,12 @@ def test_reload_takes_a_good_configuration_and_survives_a_bad_one(installation, 
     assert unit_property(guest, AGENT, "ActiveState") == "active"
 
 
-def test_an_upgrade_restarts_the_daemons_and_keeps_configuration_key_and_state(
-    installation, hosts, watch
-):
-    head = hosts[0]
-    kept = "cat /etc/ibmedic/*; stat -c %i /var/lib/ibmedic/agent.db /var/lib/ibmedic/collector.db"
-    pids = [unit_property(head, unit, "MainPID") for unit in (AGENT, COLLECTOR)]
-    before = head.run(kept).stdout
-    head.run(f"{DPKG} --install {DEB}", timeout=120)
-    assert head.run(kept).stdout == before
-    for unit in (AGENT, COLLECTOR):
-        assert unit_property(head, unit, "MainPID") not in ["0", *pids]
+def test_the_agent_lets_go_of_its_adapter_for_a_restart_of_the_driver(installation, hosts, watch):
+    guest = hosts[3]
+    unit = "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true\n"
+    # As the real one, it refuses while a program has a device open.
+    unit += "ExecStop=/bin/sh -c '! ls -l /proc/*/fd | grep uverbs && touch /run/unloaded'\n"
+    guest.write("/run/systemd/system/openibd.service", unit)
+    guest.run("systemctl daemon-reload && systemctl start openibd && systemctl restart openibd")
+    guest.run("test -e /run/unloaded")
     installation.wait_until_covered()

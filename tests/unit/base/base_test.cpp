@@ -54,6 +54,8 @@ TEST(Hostlist, BracketsCountLikeNestedLoops) {
 
 TEST(Hostlist, Folds) {
   EXPECT_EQ(fold_hostlist({"node03", "node01", "node02", "node04", "node07"}), "node[01-04,07]");
+  EXPECT_EQ(fold_hostlist({"gpu1-ib", "gpu2-ib"}), "gpu1-ib,gpu2-ib");
+  EXPECT_EQ(name_hosts({"gpu1-ib", "gpu2-ib"}), "gpu[1-2]-ib");
 }
 
 TEST(Hostlist, FoldingLosesNothingAndIgnoresOrderAndRepeats) {

@@ -72,12 +72,15 @@ TEST_F(Chronicles, KeepAFindingsStartAcrossARestart) {
 }
 
 TEST_F(Chronicles, LeaveTheFileOfANewerReleaseUntouched) {
-  ASSERT_TRUE(file.attempt([](Database& database) { database.run("PRAGMA user_version = 99"); }));
+  ASSERT_TRUE(file.attempt([](Database& database) {
+    database.run("ALTER TABLE growth ADD COLUMN more");
+    database.run("PRAGMA user_version = 99");
+  }));
   std::string warning;
   StateFile again(folder.path(), "state.db", [&](const std::string& cause) { warning = cause; });
   EXPECT_FALSE(again.save({{"key", "value"}}));
   EXPECT_THAT(warning, HasSubstr("newer"));
-  EXPECT_THAT(file.load(), IsEmpty());
+  EXPECT_THAT(file.load().value(), IsEmpty());
 }
 
 Report explained(UnixTime ended, const char* logged_code = "retry_exceeded") {

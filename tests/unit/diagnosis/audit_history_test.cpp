@@ -136,7 +136,7 @@ struct Remembering {
     for (PortStatus& port : host.ports) {
       port.in_use = false;
     }
-    memory.apply(host, exclude, now);
+    memory.apply(host, {.exclude = exclude}, now);
     return lines_of(judge_host(host));
   }
 };

@@ -285,6 +285,8 @@ TEST(Audit, DeviceNodesAndTheBus) {
   Node node;
   add_bare(node);
   node.host.ports.clear();
+  EXPECT_THAT(lines_of(node.judge().findings), ElementsAre("warning no_rdma_device: n1"));
+  node.host.needs_fabric = true;
   const std::vector<Finding> findings = node.judge().findings;
   ASSERT_THAT(lines_of(findings), ElementsAre("critical no_rdma_device: n1"));
   EXPECT_THAT(findings[0].evidence, ElementsAre("The adapter at 0000:20:00.0 has no driver."));
@@ -316,6 +318,18 @@ TEST(Audit, Readiness) {
                                          {{up, polling}, {{1, 400}}, Readiness::kReady}}) {
     EXPECT_EQ(readiness_of(row.ports, row.expectations), row.readiness);
   }
+}
+
+TEST(AuditSlots, ALinkAboveTheSwitchThatItSharesWithAGpuIsNoLimit) {
+  Node node;
+  node.port().gbps = 800;
+  const host::PcieRate gen5{32, 16};
+  const host::PcieRate gen6{64, 16};
+  node.slot().links = {{"0000:18:00.0", gen6, gen6, gen6}, {"0000:16:00.0", gen5, gen6, gen5}};
+  EXPECT_THAT(lines_of(audit_host(node.host, node.facts)),
+              ElementsAre("warning pcie_limited: n1 mlx5_0"));
+  node.slot().links[1].above_gpu = true;
+  EXPECT_THAT(audit_host(node.host, node.facts), IsEmpty());
 }
 
 }  // namespace

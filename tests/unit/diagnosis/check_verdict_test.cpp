@@ -98,5 +98,14 @@ TEST(CheckVerdict, OnlyAConvictionOrBeingCutOffKeepsAHostFromJobs) {
   EXPECT_TRUE(keeps_from_jobs(loss, "me"));
 }
 
+TEST(CheckVerdict, ASkippedTransferIsNoPass) {
+  PeerCheck busy = peer("a", true, 0);
+  busy.outcomes = {{.probe = Probe::kTransfer, .detail = "another transfer has the buffer"}};
+  EXPECT_EQ(judge({busy}).findings.at(0).code, "check_incomplete");
+  PeerCheck free = peer("b", true, 0);
+  free.outcomes = {{.probe = Probe::kTransfer, .result = Result::kOk}};
+  EXPECT_EQ(judge({busy, free}).status(), "ok");
+}
+
 }  // namespace
 }  // namespace ibmedic

@@ -171,5 +171,28 @@ TEST_F(FabricChecks, SnapshotsMustBeInOrderAndOfOneFabric) {
               testing::ThrowsMessage<Error>(HasSubstr("different fabrics")));
 }
 
+TEST_F(FabricChecks, ThePlanesOfOneAdapterShareItsAddresses) {
+  Topology& topology = fabric_.topology;
+  const NodeId adapter = SmallFabric::id(topology, "node01");
+  topology.connect({adapter, 2}, {SmallFabric::id(topology, "leaf2"), 8}, kHdr);
+  node("node01").ports[2].guid = SmallFabric::guid("node01");
+  node("node01").ports[2].lid = SmallFabric::lid("node01");
+  EXPECT_THAT(judge(), IsEmpty());
+}
+
+TEST_F(FabricChecks, CablesThatAllRunBelowTheirMasksAreOneNote) {
+  for (Link& one : fabric_.topology.links) {
+    one.active.speed = Speed::kEdr;
+  }
+  // Two like cables on a switch are too few to tell.
+  for (const char* name : {"node01", "node02", "node03", "node04", "node05", "node06"}) {
+    link(name, 1).active = kHdr;
+  }
+  EXPECT_THAT(judge(), ElementsAre("info link_degraded: the fabric"));
+  link("leaf1", 3).active = kHdr;
+  EXPECT_THAT(judge(),
+              testing::Contains(testing::StartsWith("warning link_degraded: link leaf1 port 4")));
+}
+
 }  // namespace
 }  // namespace ibmedic::fabric

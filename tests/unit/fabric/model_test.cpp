@@ -67,7 +67,7 @@ TEST_F(Model, CrossingHostsAreThoseThatTheTablesSendOverACable) {
 TEST_F(Model, AgentsJoinByGuidAndElseByName) {
   const std::vector<AgentPort> ports{
       {.host = "renamed", .device = "ib0", .guid = SmallFabric::guid("node02")},
-      {.host = "Node03.example.org", .device = "mlx5_7", .guid = 1},
+      {.host = "Node03.example.org", .device = "mlx5_7"},
       {.host = "node04", .device = "mlx5_1", .guid = 2},
       {.host = "node04", .device = "mlx5_0", .guid = 3},
       {.host = "node05", .device = "ib0", .guid = 4},
@@ -80,6 +80,11 @@ TEST_F(Model, AgentsJoinByGuidAndElseByName) {
   adopt_agent_names(fabric_.topology, ports);
   EXPECT_EQ(fabric_.topology.nodes[at("node02").node].name, "renamed ib0");
   EXPECT_EQ(fabric_.topology.nodes[at("node03").node].name, "node03 mlx5_0");
+}
+
+TEST_F(Model, APortOfAnotherSubnetDoesNotTakeAFreePlace) {
+  const std::vector<AgentPort> storage{{.host = "node03", .device = "mlx5_7", .guid = 1}};
+  EXPECT_THAT(join_ports(fabric_.topology, storage), ElementsAre(std::nullopt));
 }
 
 TEST_F(Model, ErrorsCountAgainstTheDirectionThatTheyArrivedBy) {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "lib/host/ethtool.hpp"
+#include "lib/host/interfaces.hpp"
 #include "tests/unit/temp_dir.hpp"
 
 namespace ibmedic::host {
@@ -198,13 +199,78 @@ TEST_F(Host, AnEthernetPortCountsOnItsOwnInterface) {
   write(adapter + "/net/eth0/dev_port", "1");
   write(adapter + "/net/eth1/dev_port", "0");
   write(adapter + "/net/eth1/statistics/rx_crc_errors", "12");
-  EXPECT_EQ(sysfs.interface_of(port()), "eth1");
+  EXPECT_EQ(interface_name(sysfs.interfaces_of(port()).at(0)), "eth1");
   EXPECT_THAT(sysfs.link_counters(port()), ElementsAre(Pair("rx_crc_errors", 12)));
 }
 
 TEST(Ethtool, AnInterfaceWithNoStatisticsGivesNone) {
   EXPECT_THAT(interface_statistics("lo", ""), IsEmpty());
   EXPECT_THAT(interface_statistics("a name too long for any interface", ""), IsEmpty());
+}
+
+TEST_F(Host, KnowsTheLinksAboveASwitchThatHoldsAGpu) {
+  EXPECT_FALSE(slot().links.at(1).above_gpu);
+  add_function(upstream + "/0000:17:02.0/0000:1a:00.0", "0x030200", "0x10de");
+  EXPECT_FALSE(slot().links.at(0).above_gpu);
+  EXPECT_TRUE(slot().links.at(1).above_gpu);
+}
+
+TEST_F(Host, ReadsEachMemberOfABond) {
+  write(port_folder + "link_layer", "Ethernet");
+  const std::string bond = "devices/virtual/net/bond0";
+  const std::string other = downstream + "/0000:18:00.1";
+  write(bond + "/bonding/slaves", "eth0 eth1");
+  for (const auto& [function, name] : {std::pair(adapter, "eth0"), std::pair(other, "eth1")}) {
+    const std::string folder = function + "/net/" + name;
+    write(folder + "/dev_port", "0");
+    write(folder + "/carrier", "1");
+    write(folder + "/statistics/rx_crc_errors", "5");
+    link(folder + "/master", bond);
+    link(folder + "/device", function);
+    link(bond + "/lower_" + name, folder);
+  }
+  EXPECT_THAT(port().dead_members, IsEmpty());
+  EXPECT_THAT(sysfs.link_counters(port()), ElementsAre(Pair("rx_crc_errors", 10)));
+  write(other + "/net/eth1/carrier", "0");
+  EXPECT_THAT(port().dead_members, ElementsAre("eth1"));
+  add_device("mlx5_1", other);
+  EXPECT_THAT(port().dead_members, IsEmpty());
+}
+
+TEST_F(Host, CountsTheTrafficOfBroadcomAndOfVirtualFunctions) {
+  const auto count = [&](const std::string& folder, const char* bytes) {
+    write(folder + "hw_counters/tx_bytes", bytes);
+    write(folder + "hw_counters/rx_bytes", bytes);
+  };
+  const auto traffic = [&] {
+    return std::pair(sysfs.traffic(port()).bytes.value_or(0), sysfs.traffic(port()).whole);
+  };
+  EXPECT_THAT(traffic(), Pair(0, false));
+  count(port_folder, "10");
+  EXPECT_THAT(traffic(), Pair(20, true));
+  const std::string function = downstream + "/0000:18:00.2";
+  link(adapter + "/virtfn0", function);
+  EXPECT_THAT(traffic(), Pair(20, true));
+  link(function + "/driver", "bus/pci/drivers/any");
+  EXPECT_THAT(traffic(), Pair(20, false));
+  count(function + "/infiniband/mlx5_9/ports/1/", "100");
+  EXPECT_THAT(traffic(), Pair(220, true));
+}
+
+TEST_F(Host, FindsTheDefaultRoute) {
+  const std::string any(32, '0');
+  const std::string rest = " 00 " + any + " 00 " + any + " 00000400 00000001 00000000 00000003 ";
+  write("ipv6_route", any + rest + "lo");
+  write("route",
+        "Iface Destination Gateway Flags RefCnt Use Metric Mask\n"
+        "eth1 0000010A 00000000 0001 0 0 0 00FFFFFF");
+  EXPECT_EQ(default_route_interface(sys.path()), "");
+  write("ipv6_route", any + rest + "eth6\n" + any + rest + "lo");
+  EXPECT_EQ(default_route_interface(sys.path()), "eth6");
+  write(
+      "route",
+      "eth0 00000000 FE00000A 0003 0 0 100 00000000\neth1 00000000 FE00010A 0003 0 0 200 00000000");
+  EXPECT_EQ(default_route_interface(sys.path()), "eth0");
 }
 
 }  // namespace

@@ -315,5 +315,12 @@ TEST(LargeSweep, AFabricWithNoEndIsRefused) {
               testing::ThrowsMessage<Error>(testing::HasSubstr("more than 1000000 ports")));
 }
 
+TEST_F(Sweep, ReadsTheCountersOfEachPlaneOfAnAdapter) {
+  const std::size_t before = Sweeper(wire_).sweep().counters.size();
+  wire_.nodes[1].ports.resize(3);
+  wire_.connect({1, 2}, {leaves_[1], 8});
+  EXPECT_EQ(Sweeper(wire_).sweep().counters.size(), before + 2);
+}
+
 }  // namespace
 }  // namespace ibmedic::mad

@@ -36,5 +36,13 @@ TEST(QpCreation, TellsMemlockFromAFullAdapter) {
   EXPECT_EQ(code("ibv_reg_mr", std::nullopt), "qp_create_failed");
 }
 
+TEST(Datagram, APingCarriesItsSendersQp) {
+  std::vector<std::byte> bytes(128);
+  encode({.qpn = 0xabcdef}, bytes);
+  EXPECT_EQ(std::pair(decode(bytes)->qpn, decode(bytes)->delay_ns), std::pair(0xabcdefU, 0U));
+  encode({.reply = true, .delay_ns = 5}, bytes);
+  EXPECT_EQ(std::pair(decode(bytes)->qpn, decode(bytes)->delay_ns), std::pair(0U, 5U));
+}
+
 }  // namespace
 }  // namespace ibmedic::probes

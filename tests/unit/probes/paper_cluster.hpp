@@ -52,6 +52,27 @@ class PaperCluster {
 
   static std::string name(int number) { return fmt::format("h{}", number); }
 
+  // As a topology.conf gives it: leaf1 and up, of so many hosts each, under spine1.
+  void know_leaves(int size) {
+    fabric::Topology topology{.physical = false};
+    const auto add = [&](fabric::NodeKind kind, const std::string& label, fabric::NodeId above) {
+      const fabric::NodeId node = topology.add_node(kind, 0, label, 0);
+      const auto free = static_cast<fabric::PortNumber>(topology.nodes[above].ports.size());
+      topology.connect({node, 1}, {above, free});
+      return node;
+    };
+    const fabric::NodeId spine = topology.add_node(fabric::NodeKind::kSwitch, 0, "spine1", 0);
+    for (int first = 0; first < std::ssize(hosts); first += size) {
+      const auto leaf =
+          add(fabric::NodeKind::kSwitch, fmt::format("leaf{}", first / size + 1), spine);
+      for (int host = first; host < first + size; ++host) {
+        const fabric::NodeId adapter = add(fabric::NodeKind::kAdapter, "", leaf);
+        topology.nodes[adapter].host = topology.nodes[adapter].name = name(host);
+      }
+    }
+    fabric.model = std::make_shared<paths::PathModel>(topology, fabric::Routes());
+  }
+
   void new_epoch(int number) {
     Host& host = hosts[number];
     host.port().epoch = ++epochs_ << 16 | number;

@@ -77,5 +77,28 @@ TEST(DeviceClock, CountsAcrossAWrap) {
   EXPECT_DOUBLE_EQ(DeviceClock({.mask = 0xffff, .kilohertz = 1000}).microseconds(0xfffe, 3), 5);
 }
 
+TEST(Addressing, RoceV2IsEcnCapable) {
+  const auto traffic_class = [](const PortInfo& from, std::uint8_t configured) {
+    return make_address_vector(from, {.needs_grh = true}, {.traffic_class = configured}, 0)
+        .grh.traffic_class;
+  };
+  EXPECT_EQ(traffic_class({}, 0), 2);
+  EXPECT_EQ(traffic_class({}, 104), 106);
+  EXPECT_EQ(traffic_class({}, 105), 105);
+  EXPECT_EQ(traffic_class({.subnet = "10.0.0.0/8 (RoCE v1)"}, 0), 0);
+  EXPECT_EQ(traffic_class({.infiniband = true}, 0), 0);
+}
+
+TEST(Addressing, AnotherInfinibandSubnetIsReachedByItsFlid) {
+  const PortInfo from{
+      .infiniband = true, .address = {.gid = gid("fec0:0:4001:1::1")}, .gid_index = 1};
+  const auto way_to = [&](const char* text) {
+    const ibv_ah_attr vector = make_address_vector(from, {.lid = 9, .gid = gid(text)}, {}, 0);
+    return std::tuple(vector.dlid, vector.is_global, vector.grh.sgid_index);
+  };
+  EXPECT_EQ(way_to("fec0:0:4002:1::2"), std::tuple(9, 0, 0));
+  EXPECT_EQ(way_to("fec0:0:5003:2::2"), std::tuple(0x5003, 1, 1));
+}
+
 }  // namespace
 }  // namespace ibmedic::rdma

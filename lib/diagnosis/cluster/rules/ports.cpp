@@ -6,6 +6,7 @@
 
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/cluster/judges.hpp"
+#include "lib/diagnosis/cluster/port_context.hpp"
 #include "lib/fabric/subjects.hpp"
 
 namespace ibmedic::cluster {
@@ -63,6 +64,9 @@ void judge_together(const Scene& scene, Verdicts& verdicts) {
       return own.info.device == port.device &&
              static_cast<fabric::PortNumber>(own.info.number) == port.port;
     });
+    if (status.auxiliary) {
+      continue;
+    }
     const std::string rail = status.info.key();
     rails[rail].add(port.host, record, status, scene.now);
     if (const auto leaf = roster.model().leaf_of(roster.places()[index]);
@@ -81,6 +85,9 @@ void judge_together(const Scene& scene, Verdicts& verdicts) {
       const Subject subject =
           fabric::switch_subject(roster.model().topology(), roster.model().node_of(key.first));
       switches.push_back(leaf.finding(subject, "on " + describe(subject)));
+      if (roster.shares_place(*leaf.hosts.begin())) {
+        switches.back().evidence.push_back(tell_rail(key.second));
+      }
     }
   }
   Census most;
