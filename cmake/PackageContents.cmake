@@ -1,7 +1,9 @@
 # CPack reads this once for each kind of package.
 
 if(CPACK_GENERATOR STREQUAL "TGZ")
-  set(components portable files)
+  set(components tarball files)
+elseif(CPACK_GENERATOR STREQUAL "DEB")
+  set(components deb files etc)
 else()
   set(components program files etc)
 endif()

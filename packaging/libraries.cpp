@@ -1,5 +1,5 @@
-// The compiled parts of fmt, spdlog and toml++, from their headers, for the tarball's program.
-// RHEL 9 ships none of them, Debian has no static ones, and its spdlog needs a newer libstdc++.
+// The compiled parts of fmt, spdlog and toml++, from their headers, for the packages' programs.
+// Other systems ship none of them or other versions, and Debian has no static ones.
 
 #define TOML_IMPLEMENTATION
 

@@ -112,11 +112,11 @@ def completion(pages: dict[str, Help]) -> str:
     return script.replace("@WORDS@", "\n".join(words)).replace("@VALUES@", "\n".join(values))
 
 
-def main(program: str, folder: Path) -> None:
-    version = output_of(program, "--version").strip()
-    top = parse_help(output_of(program, "--help"))
+def main(folder: Path, *program: str) -> None:
+    version = output_of(*program, "--version").strip()
+    top = parse_help(output_of(*program, "--help"))
     commands = [entry.names[0] for entry in top.entries("Subcommands")]
-    pages = {command: parse_help(output_of(program, command, "--help")) for command in commands}
+    pages = {command: parse_help(output_of(*program, command, "--help")) for command in commands}
     manuals = folder / "man1"
     manuals.mkdir(parents=True, exist_ok=True)
     for stale in manuals.iterdir():
@@ -132,4 +132,4 @@ def main(program: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(Path(sys.argv[1]), *sys.argv[2:])
