@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "ibmedic" / "tidy"
+BUILD = ROOT / "build/lint"  # Configured without precompiled headers, and never built.
 TIDY = "clang-tidy-19"
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
@@ -55,7 +56,7 @@ def sources_for(files: list[Path], compiled: list[Path]) -> set[Path]:
 
 
 def check(source: Path, stamp: Path) -> bool:
-    command = [TIDY, "--quiet", "-p", str(ROOT / "build"), str(source)]
+    command = [TIDY, "--quiet", "-p", str(BUILD), str(source)]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
@@ -65,7 +66,7 @@ def check(source: Path, stamp: Path) -> bool:
 
 
 def main() -> int:
-    database = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    database = json.loads((BUILD / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
     sources = sources_for([Path(name).resolve() for name in sys.argv[1:]], list(commands))
     if unbuilt := sources - commands.keys():
