@@ -14,11 +14,11 @@ def _derive(key: str, purpose: str) -> str:
 
 
 def heartbeat(name: str, ports: int = 1, **more: Any) -> Any:
-    info = {"device": "mlx5_0", "state": 4, "ip": "10.0.0.1", "subnet": "10.0.0.0/24"}
+    info: Any = {"device": "mlx5_0", "state": 4, "ip": "10.0.0.1", "subnet": "10.0.0.0/24"}
     all_ports = [
         {"info": {**info, "number": n + 1}, "epoch": n + 1, "in_use": True} for n in range(ports)
     ]
-    status = {"name": name, "ports": all_ports, **more}
+    status: Any = {"name": name, "ports": all_ports, **more}
     return {"type": "heartbeat", "host": name, "instance": 1, "status": status, **more}
 
 

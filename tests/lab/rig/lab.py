@@ -9,7 +9,7 @@ from types import TracebackType
 from . import adapter, image
 from .adapter import Adapter
 from .guest import BOOT_SECONDS, MANAGEMENT, Guest
-from .network import FABRIC_MTU, HEAD_ADDRESS, ROCE, Network, loss_rules, uplink
+from .network import FABRIC_MTU, HEAD_ADDRESS, ROCE, Network, loss_rules
 from .system import HEAD, ROOT, WORK, LabError, each, isolate
 
 MAX_HOSTS = 6
@@ -142,14 +142,6 @@ class Lab:
         return self._drop(
             loss_rules(port, rate, inbound=sent, outbound=received, over_bytes=over_bytes)
         )
-
-    def break_uplink(self, leaf: str, rate: float = 1) -> Fault:
-        return self._drop(loss_rules(uplink(leaf), rate))
-
-    def break_switch(self, switch: str) -> Fault:
-        """The switch forwards nothing, while the ports that face it stay up."""
-        ports = self.network.ports(switch)
-        return self._drop([rule for port in ports for rule in loss_rules(port, 1)])
 
     def break_routes(self, routes: Iterable[tuple[Guest, Guest]]) -> Fault:
         """Drops RDMA packets from the first to the second host of each pair."""

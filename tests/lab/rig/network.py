@@ -48,7 +48,7 @@ def sent_by(guest: Guest, network: int = 1) -> Traffic:
 class Network:
     def __init__(self, guests: Sequence[Guest]) -> None:
         self._guests = guests
-        self._ports: dict[str, list[str]] = {}
+        self._switches: list[str] = []
         self._rules: list[str] = []
         # This machine must stay silent on the fabric.
         for switch in Path("/proc/sys/net/ipv6/conf").glob("default/disable_ipv6"):
@@ -70,21 +70,18 @@ class Network:
 
     def wire(self, leaves: Mapping[str, Sequence[Guest]]) -> None:
         """Rebuilds rail 1: each guest on its leaf, and each leaf under the spine."""
-        commands = [f"link delete {uplink(leaf)}" for leaf in self._ports if leaf != SPINE]
-        commands += [f"link delete {switch}" for switch in self._ports]
+        commands = [f"link delete {uplink(leaf)}" for leaf in self._switches if leaf != SPINE]
+        commands += [f"link delete {switch}" for switch in self._switches]
         commands += _bridge(SPINE)
-        self._ports = {SPINE: [uplink(leaf) for leaf in leaves]}
+        self._switches = [SPINE, *leaves]
         for leaf, guests in leaves.items():
             lower, upper, mtu = f"{leaf}-{SPINE}", uplink(leaf), f"mtu {FABRIC_MTU}"
-            self._ports[leaf] = [lower, *(guest.tap() for guest in guests)]
+            ports = [lower, *(guest.tap() for guest in guests)]
             commands += _bridge(leaf)
             commands.append(f"link add {lower} {mtu} type veth peer name {upper} {mtu}")
             commands.append(f"link set {upper} master {SPINE} up")
-            commands += [f"link set {port} master {leaf} up" for port in self._ports[leaf]]
+            commands += [f"link set {port} master {leaf} up" for port in ports]
         _ip(commands)
-
-    def ports(self, switch: str) -> list[str]:
-        return self._ports[switch]
 
     def plug(self, guest: Guest, network: int, plugged: bool) -> None:
         """Connects or cuts a cable without the guest seeing its link change."""
