@@ -81,11 +81,11 @@ def test_a_verbs_call_hangs_on_one_port_of_two_while_the_collector_is_away(
         assert drain_verdict(stuck, "10s").startswith("keep check_incomplete")
         cluster.stop_agent(restarted)
         cluster.start_agent(restarted)
+        assert drain_verdict(peer, "10s").startswith("keep check_incomplete")
         wait_for("the hang to last", lambda: "Verbs calls hang" in stuck.log.read_text(), 120, 1)
         assert time.monotonic() - began > 60
         answer = assert_check(cluster, fails_on=[stuck], passes_on=[peer])[peer]
         assert any("No collector" in note for note in answer.report["notes"])
-        assert drain_verdict(peer, "10s").startswith("keep check_incomplete")
 
         cluster.start_collector()
         assert watch.finding("qp_create_failed", host(stuck))["subject"]["device"] == "rxe1"
@@ -135,6 +135,8 @@ def test_a_port_flaps_a_hundred_times(lab, cluster, hosts, watch):
     watch.hold(4, lambda report: {f["code"] for f in report.faults} <= {"link_flapping"})
     for job, held in before.items():
         assert leaks(job, held) == {}, job.guest
+    watch.close()
+    cluster.stop()  # The warning would outlast the test.
 
 
 @pytest.mark.cluster(hosts=2)

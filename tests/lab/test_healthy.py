@@ -86,13 +86,3 @@ def test_drills_and_soak_are_refused_to_ordinary_users(hosts, watch, option):
     result = hosts[0].run(f"ibmedic probe {hosts[1]} {option}", nobody=True, check=False)
     assert result.status == 2
     assert "root" in result.stderr
-
-
-def test_a_restart_and_a_clean_shutdown_are_no_fault(cluster, hosts, watch):
-    with cluster.shut_down(hosts[2]):
-        assert cluster.stop_agent(hosts[1]) == 0
-        cluster.start_agent(hosts[1])
-        watch.stays_healthy(17)  # Longer than it takes to miss a host that said no goodbye.
-    cluster.wait_until_covered()
-    assert_check(cluster, passes_on=hosts[1:3])
-    watch.stays_healthy(4)

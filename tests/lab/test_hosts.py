@@ -35,20 +35,25 @@ def test_a_killed_agent_and_a_cut_management_network(lab, cluster, hosts, watch)
 
 # Long enough that a check which merely waited for the finding to end would fail.
 @pytest.mark.cluster(clear_after="20s")
-def test_power_loss(cluster, hosts, watch):
-    dead, peer = hosts[3], hosts[0]
+def test_power_loss_is_a_fault_and_a_shutdown_or_a_restart_is_none(lab, cluster, hosts, watch):
+    peer, restarted, asleep, dead = hosts
     watch.allow(host(dead), codes=["host_unreachable", "agent_silent"], bad=[dead])
 
     def probes_pass(_):
         return dead.run(f"ibmedic probe {peer}", check=False).status == 0
 
-    with cluster.cut_power(dead):
+    with cluster.shut_down(asleep), cluster.cut_power(dead):
+        assert cluster.stop_agent(restarted) == 0
+        cluster.start_agent(restarted)
+        # The host that said goodbye has then been away for longer.
         watch.finding("host_unreachable", host(dead))
-        assert_check(cluster, passes_on=[peer])
+        assert_check(cluster, passes_on=[peer, restarted])
         report = watch.report()
         assert (report["bad_hosts"], len(report.faults)) == ([dead.name], 1)
+        lab.boot([asleep, dead])
     watch.until("its probes to pass", probes_pass)
-    assert_check(cluster, passes_on=[dead])
+    assert_check(cluster, passes_on=[dead, asleep])
+    cluster.wait_until_covered()
     watch.healthy()
 
 

@@ -110,8 +110,8 @@ def test_when_every_port_goes_down_there_is_one_finding_and_the_cap_holds(
     assert [finding.place for finding in watch.report().faults] == ["fabric"]
     for guest in hosts:
         if guest.name not in drained():
-            log = guest.run("journalctl --identifier=ibmedic-slurm --output=cat --lines=1").stdout
-            assert log.startswith(f"not draining {guest}: port_down")
+            log = guest.run("journalctl --identifier=ibmedic-slurm --output=cat").stdout
+            assert f"not draining {guest}: port_down (not drained: the cap of 2 hosts)" in log
     lab.repair_all()
     watch.healthy()
     each(hosts, lambda guest: guest.run(f"{SCRIPTS}/health-check"))
