@@ -59,8 +59,8 @@ def test_the_collector_has_its_hosts_history_silences_pause_and_drains(site):
             back["status"]["ports"][0]["info"] |= info
             assert wire.ask(back)["used_ports"] == ["mlx5_0:1"]
         # The two subnets are known to reach each other, so neither host is without a peer.
-        eventually(lambda: site.report()["coverage"]["ports"] == 2)
-        assert "no peer" not in str(site.report()["notes"])
+        assert "no peer" in str(report["notes"])
+        eventually(lambda: "no peer" not in str(site.report()["notes"]))
 
 
 def test_the_collector_misses_a_link_that_only_its_database_knows(sim, tree):

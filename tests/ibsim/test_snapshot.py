@@ -106,6 +106,7 @@ def test_it_needs_no_subnet_manager(sim):
 
 def test_it_only_reads_and_presents_the_m_key(sim):
     sim.route()
+    (sim.folder / "m_key").touch(0o600)
     (sim.folder / "m_key").write_bytes(b"\xef\xbb\xbf0x8877665544332211\r\n")
     (sim.folder / "config.toml").write_text('[sweep]\nm_key_file = "m_key"\n')
     sim.console("Verbose 3")
@@ -126,6 +127,7 @@ def test_what_stops_it_is_named_and_leaves_no_folder(sim, tree):
     assert "never overwrites" in refusal(".")
     (sim.folder / "config.toml").write_text('[sweep]\ndevice = "mlx5_9"\n')
     assert "no InfiniBand port on mlx5_9" in refusal("new", "--config", "config.toml")
+    (sim.folder / "m_key").touch(0o600)
     (sim.folder / "m_key").write_text("8877665544332211\n")
     (sim.folder / "config.toml").write_text('[sweep]\nm_key_file = "m_key"\n')
     message = refusal("new", "--config", "config.toml")
