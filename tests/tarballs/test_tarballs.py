@@ -49,6 +49,9 @@ def test_its_daemons_work(machine, tarball, tmp_path):
     program.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     program.chmod(0o755)
     tests = [f"tests/cli/test_{name}.py" for name in ("daemons", "access")]
+    if EMULATORS[machine]:
+        # A reload executes the program anew, which qemu-user leaves to this machine's kernel.
+        tests += ["-k", "not key_is_rotated"]
     subprocess.run(
         [sys.executable, "-m", "pytest", "-q", *tests],
         env={**os.environ, "IBMEDIC_PROGRAM": str(program)},
