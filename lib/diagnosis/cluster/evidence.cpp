@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/diagnosis/host_findings.hpp"
+#include "lib/diagnosis/outcome_findings.hpp"
 
 namespace ibmedic::cluster {
 namespace {
@@ -191,7 +192,9 @@ void Evidence::take_outcome(Outcome outcome) {
   }
   successes_.erase(run);
   Attempts& attempts = failures_[run];
-  ++attempts.failures;
+  // Another kind of failure is another fault, and has not lasted as long.
+  const bool goes_on = finding_of(attempts.last).code == finding_of(outcome).code;
+  attempts.failures = goes_on ? attempts.failures + 1 : 1;
   if (attempts.failures == 1) {
     attempts.failing_since = outcome.ended;
   }

@@ -195,6 +195,18 @@ class Court {
     }
   }
 
+  // A repair ends a port's conviction at its first success, before its other pairs are retested.
+  bool was_explained(const Failed& failed) const {
+    const std::string code = finding_of(failed.outcome()).code;
+    return std::ranges::any_of(scene_.held, [&](const Sighting& held) {
+      const auto names = [&](Seat seat) {
+        return held.finding.subject == host_subject(scene_.roster.end(seat));
+      };
+      return held.finding.code == code && failed.outcome().started <= held.last_seen &&
+             (names(failed.from) || names(failed.to));
+    });
+  }
+
   void leave_open(const Failures& failures) {
     // The tests that could settle it take about this long.
     constexpr Duration kInquiry = 25s;
@@ -204,7 +216,7 @@ class Court {
     for (const Failed& failed : failures) {
       verdicts_.orders.retest.insert(failed.outcome().to);
       const Attempts& attempts = *failed.attempts;
-      if (attempts.last.ended - attempts.failing_since >= kInquiry) {
+      if (attempts.last.ended - attempts.failing_since >= kInquiry && !was_explained(failed)) {
         pairs[{scene_.roster.end(failed.from).host, scene_.roster.end(failed.to).host}].push_back(
             failed);
         lasting.push_back(failed);
