@@ -41,7 +41,7 @@ void AddressBook::use(const PortAddress& address, const std::shared_ptr<Entry>& 
   }
 }
 
-std::shared_ptr<ibv_ah> AddressBook::recall(const PortAddress& address) {
+std::shared_ptr<ibv_ah> AddressBook::cached(const PortAddress& address) {
   const auto found = entries_.find(key_of(address));
   if (found == entries_.end() || !found->second->handles) {
     return nullptr;
@@ -72,7 +72,7 @@ Task<std::shared_ptr<ibv_ah>> AddressBook::find(PortAddress address) {
   if (!entry->handles && entry->failure) {
     std::rethrow_exception(entry->failure);
   }
-  co_return recall(address);
+  co_return cached(address);
 }
 
 Task<> AddressBook::resolve(PortPtr port, PortAddress address, std::shared_ptr<Entry> entry,

@@ -17,7 +17,7 @@ class AddressBook {
       : executor_(std::move(executor)), port_(std::move(port)) {}
 
   // Null where it has none at hand.
-  std::shared_ptr<ibv_ah> recall(const PortAddress& address);
+  std::shared_ptr<ibv_ah> cached(const PortAddress& address);
 
   // Null where the address does not resolve; throws Error where the adapter makes no handle.
   Task<std::shared_ptr<ibv_ah>> find(PortAddress address);

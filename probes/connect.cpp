@@ -7,16 +7,17 @@
 namespace ibmedic::probes {
 namespace {
 
-Task<Duration> write(Link& link, std::string what, Duration limit) {
-  return link.perform(std::move(what), rdma::rdma_request(IBV_WR_RDMA_WRITE, link.remote_memory()),
-                      kSmallWriteBytes, limit);
+Task<Duration> write(RcConnection& connection, std::string what, Duration limit) {
+  return connection.perform(std::move(what),
+                            rdma::rdma_request(IBV_WR_RDMA_WRITE, connection.remote_memory()),
+                            kSmallWriteBytes, limit);
 }
 
-Task<Duration> quickest_round_trip(Link& link, Duration limit) {
+Task<Duration> quickest_round_trip(RcConnection& connection, Duration limit) {
   constexpr int kWrites = 8;
   Duration quickest = Duration::max();
   for (int count = 0; count < kWrites; ++count) {
-    quickest = std::min(quickest, co_await write(link, "an RC write", limit));
+    quickest = std::min(quickest, co_await write(connection, "an RC write", limit));
   }
   co_return quickest;
 }
@@ -25,11 +26,11 @@ Task<Duration> quickest_round_trip(Link& link, Duration limit) {
 
 Task<Outcome> probe_connect(Target target, Duration limit, bool spin) {
   co_return co_await run_probe(Probe::kConnect, target, [&](Outcome& outcome) -> Task<> {
-    const auto link = co_await Link::open(target, Purpose::kConnect, {});
+    const auto connection = co_await RcConnection::open(target, Purpose::kConnect, {});
     const Duration setup = Clock::now() - outcome.started;
-    const Duration first = co_await write(*link, "the first message", limit);
-    const Duration warm = co_await (spin ? median_round_trip(target.port, *link, limit)
-                                         : quickest_round_trip(*link, limit));
+    const Duration first = co_await write(*connection, "the first message", limit);
+    const Duration warm = co_await (spin ? median_round_trip(target.port, *connection, limit)
+                                         : quickest_round_trip(*connection, limit));
     outcome.detail = fmt::format("set-up {}, first message {}, warm {}", format_duration(setup),
                                  format_duration(first), format_duration(warm));
     outcome.figures = {{"setup_us", to_microseconds(setup)},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probes/link.hpp"
+#include "probes/rc_connection.hpp"
 
 namespace ibmedic::probes {
 

@@ -10,12 +10,13 @@ namespace {
 // An unready QP, rather than a wrong LID or P_Key, which would raise counters on the switches.
 Task<Outcome> provoke(Probe drill, const Target& target, Purpose purpose, Result wanted) {
   co_return co_await run_probe(drill, target, [&](Outcome& outcome) -> Task<> {
-    const auto link = co_await Link::open(target, purpose, {});
+    const auto connection = co_await RcConnection::open(target, purpose, {});
     const std::string what =
         purpose == Purpose::kDeaf ? "a send with no receive posted" : "a send to an unready QP";
     const Instant began = Clock::now();
     try {
-      co_await link->perform(what, rdma::send_request(), 8, link->timers().longest_wait());
+      co_await connection->perform(what, rdma::send_request(), 8,
+                                   connection->timers().longest_wait());
     } catch (const ProbeFailure& failure) {
       if (failure.result() != wanted) {
         throw;

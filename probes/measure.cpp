@@ -37,29 +37,29 @@ Duration spin_round_trips(rdma::QueueSet& queues, rdma::RemoteMemory remote, Dur
 
 }  // namespace
 
-Task<Duration> median_round_trip(PortPtr port, Link& link, Duration stall) {
+Task<Duration> median_round_trip(PortPtr port, RcConnection& connection, Duration stall) {
   co_return co_await port->worker.run(
       "timing round trips",
-      [queues = link.channel().queues(), remote = link.remote_memory(), stall] {
+      [queues = connection.channel().queues(), remote = connection.remote_memory(), stall] {
         return spin_round_trips(*queues, remote, stall);
       },
       stall + Worker::kLimit);
 }
 
-Task<double> stream_gbps(Link& link, Stream stream, Duration stall) {
+Task<double> stream_gbps(RcConnection& connection, Stream stream, Duration stall) {
   const std::string what = name_request(stream.opcode, stream.size);
-  const ibv_send_wr request = rdma::rdma_request(stream.opcode, link.remote_memory());
+  const ibv_send_wr request = rdma::rdma_request(stream.opcode, connection.remote_memory());
   const Instant began = Clock::now();
   std::size_t posted = 0;
   for (; posted < stream.window; ++posted) {
-    link.post(request, stream.size);
+    connection.post(request, stream.size);
   }
   for (std::size_t completed = 0; completed < posted; ++completed) {
     const Instant waiting = Clock::now();
-    const auto completion = co_await link.channel().next(waiting + stall);
+    const auto completion = co_await connection.channel().next(waiting + stall);
     require_success(what, completion, Clock::now() - waiting);
     if (Clock::now() < began + stream.length) {
-      link.post(request, stream.size);
+      connection.post(request, stream.size);
       ++posted;
     }
   }

@@ -110,7 +110,7 @@ void PingPong::handle(const rdma::Completion& arrival) {
   if (ours && datagram->reply) {
     note_reply(*datagram, arrival);
   } else if (ours && rdma::is_unicast(port_->info, sender_of(*datagram))) {
-    if (auto address = addresses_.recall(sender_of(*datagram))) {
+    if (auto address = addresses_.cached(sender_of(*datagram))) {
       reply(*datagram, arrival, arrived, std::move(address));
       return;
     }
@@ -198,7 +198,7 @@ Task<std::shared_ptr<const Ping>> PingPong::ping(Peer peer) {
 }
 
 void PingPong::launch(const Peer& peer) {
-  if (auto address = addresses_.recall(peer.address)) {
+  if (auto address = addresses_.cached(peer.address)) {
     send_ping(peer, std::move(address));
   } else {
     spawn(executor_, resolve_and_ping(shared_from_this(), peer));

@@ -14,13 +14,13 @@ namespace {
 constexpr long kMostLinks = 256;
 constexpr long kMostListeners = 32;
 
-// The responder's end of one kind of link.
+// The responder's end of one kind of connection.
 struct Role {
   Purpose purpose;
   unsigned access = 0;    // all that the peer may do to its memory
   bool standing = false;  // it outlasts its session, until `serve` ends
-  void (*prepare)(Link&) = nullptr;
-  Task<> (*serve)(PortPtr, Link&, const bool& replaced) = nullptr;
+  void (*prepare)(RcConnection&) = nullptr;
+  Task<> (*serve)(PortPtr, RcConnection&, const bool& replaced) = nullptr;
 };
 
 constexpr auto kRoles = std::to_array<Role>({
@@ -58,7 +58,7 @@ std::shared_ptr<void> draw_ticket(std::shared_ptr<void>& pool, long most) {
 struct Responder::Held {
   Role role;
   std::shared_ptr<void> ticket;
-  std::unique_ptr<Link> link;
+  std::unique_ptr<RcConnection> connection;
   bool replaced = false;
 };
 
@@ -72,18 +72,18 @@ Task<Agreement> Responder::accept(PortPtr port, Offer offer) {
   }
   const Role role = role_of(offer.purpose);
   const auto held = std::make_shared<Held>(Held{role, draw_ticket(link_tickets_, kMostLinks)});
-  Link::Options options;
+  RcConnection::Options options;
   if (offer.purpose == Purpose::kTransfer) {
-    options.bytes = std::clamp<std::size_t>(offer.bytes, kLinkBufferBytes, kLargestTransfer);
+    options.bytes = std::clamp<std::size_t>(offer.bytes, kConnectionBufferBytes, kLargestTransfer);
     options.streams = offer.streams;
     // Longer than a check's transfer stalls, and shorter than the peer waits for this answer.
     options.turn = co_await buffers_.take(offer.requested, Clock::now() + 3500ms);
   }
   const bool atomics = port->device->limits().atomic_cap != IBV_ATOMIC_NONE;
-  held->link =
-      co_await Link::accept(port, offer, std::move(options),
-                            atomics ? role.access : role.access & ~IBV_ACCESS_REMOTE_ATOMIC);
-  const rdma::QueueSet& queues = *held->link->channel().queues();
+  held->connection = co_await RcConnection::accept(
+      port, offer, std::move(options),
+      atomics ? role.access : role.access & ~IBV_ACCESS_REMOTE_ATOMIC);
+  const rdma::QueueSet& queues = *held->connection->channel().queues();
   const rdma::QpEnd end = queues.qp.end();
   Agreement agreement{{.qpn = end.qpn,
                        .psn = end.psn,
@@ -103,11 +103,11 @@ Task<Agreement> Responder::accept(PortPtr port, Offer offer) {
   } else {
     agreement.session = {held.get(), [held](void*) {
                            held->replaced = true;
-                           held->link->channel().cancel();
+                           held->connection->channel().cancel();
                          }};
   }
   if (role.prepare != nullptr) {
-    role.prepare(*held->link);
+    role.prepare(*held->connection);
   }
   if (role.serve != nullptr) {
     spawn(co_await asio::this_coro::executor, serve(port, held));
@@ -121,7 +121,7 @@ Duration Responder::session_length(const Offer& offer) {
 }
 
 Task<> Responder::serve(PortPtr port, std::shared_ptr<Held> held) {
-  co_await held->role.serve(port, *held->link, held->replaced);
+  co_await held->role.serve(port, *held->connection, held->replaced);
 }
 
 }  // namespace ibmedic::probes

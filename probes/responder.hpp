@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "probes/link.hpp"
+#include "probes/rc_connection.hpp"
 
 namespace ibmedic::probes {
 

@@ -9,31 +9,32 @@ namespace {
 
 using Stamp = std::uint64_t;
 
-// Each write differs, which is how the responder sees that the link is in use.
-Task<> write_stamp(Link& link, Outcome& outcome) {
+// Each write differs, which is how the responder sees that the connection is in use.
+Task<> write_stamp(RcConnection& connection, Outcome& outcome) {
   const Stamp stamp = random_number();
-  std::memcpy(link.channel().buffer().bytes().data(), &stamp, sizeof stamp);
-  const Duration taken = co_await link.perform(
-      "an RC write", rdma::rdma_request(IBV_WR_RDMA_WRITE, link.remote_memory()), sizeof stamp,
-      link.timers().longest_wait());
+  std::memcpy(connection.channel().buffer().bytes().data(), &stamp, sizeof stamp);
+  const Duration taken = co_await connection.perform(
+      "an RC write", rdma::rdma_request(IBV_WR_RDMA_WRITE, connection.remote_memory()),
+      sizeof stamp, connection.timers().longest_wait());
   outcome.detail = "an RC write was acknowledged in " + format_duration(taken);
   outcome.figures["acknowledged_us"] = to_microseconds(taken);
 }
 
-Task<> keep_writing(Watch& watch, Link& link) {
+Task<> keep_writing(StandingProbes& standing, RcConnection& connection) {
   // Not oftener: rxe's retransmit timer then fires into the next write.
   constexpr Duration kInterval = 1s;
   for (bool first = true;; first = false) {
-    const Outcome outcome = co_await run_probe(
-        Probe::kRetry, watch.target, [&](Outcome& result) { return write_stamp(link, result); });
+    const Outcome outcome =
+        co_await run_probe(Probe::kRetry, standing.target,
+                           [&](Outcome& result) { return write_stamp(connection, result); });
     if (first || outcome.failed()) {
-      watch.record(outcome);
+      standing.record(outcome);
     }
     if (outcome.result != Result::kOk) {
       co_return;
     }
-    watch.acknowledged = outcome.ended;
-    if (!co_await watch.pause(kInterval)) {
+    standing.acknowledged = outcome.ended;
+    if (!co_await standing.pause(kInterval)) {
       co_return;
     }
   }
@@ -41,23 +42,23 @@ Task<> keep_writing(Watch& watch, Link& link) {
 
 }  // namespace
 
-Task<> watch_retry(std::shared_ptr<Watch> watch) {
-  return keep_standing(std::move(watch), Purpose::kRetry, keep_writing);
+Task<> keep_probing_retry(std::shared_ptr<StandingProbes> standing) {
+  return keep_standing(std::move(standing), Purpose::kRetry, keep_writing);
 }
 
 Task<Outcome> probe_retry(Target target) {
   co_return co_await run_probe(Probe::kRetry, target, [&](Outcome& outcome) -> Task<> {
-    const auto link = co_await Link::open(target, Purpose::kConnect, {});
-    co_await write_stamp(*link, outcome);
+    const auto connection = co_await RcConnection::open(target, Purpose::kConnect, {});
+    co_await write_stamp(*connection, outcome);
   });
 }
 
-Task<> serve_retry(PortPtr port, Link& link, const bool& replaced) {
+Task<> serve_retry(PortPtr port, RcConnection& connection, const bool& replaced) {
   Stamp seen = 0;
   Instant changed = Clock::now();
   while (co_await port->rest_until(tick_in(5s)) && !replaced) {
     Stamp stamp = 0;
-    std::memcpy(&stamp, link.channel().buffer().bytes().data(), sizeof stamp);
+    std::memcpy(&stamp, connection.channel().buffer().bytes().data(), sizeof stamp);
     if (std::exchange(seen, stamp) != stamp) {
       changed = Clock::now();
     } else if (Clock::now() - changed > kStandingLease) {

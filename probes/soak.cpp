@@ -11,10 +11,10 @@ Task<Outcome> probe_soak(Target target, TransferBuffers& buffers, Duration lengt
                          std::function<Task<>(std::string)> progress) {
   co_return co_await run_probe(Probe::kSoak, target, [&](Outcome& outcome) -> Task<> {
     const TransferLimits limits;
-    const auto link =
-        co_await Link::open(target, Purpose::kTransfer,
-                            {limits.largest, co_await buffers.take(true, limits.start_by),
-                             length + kLongestSession, /*streams=*/true, /*requested=*/true});
+    const auto connection = co_await RcConnection::open(
+        target, Purpose::kTransfer,
+        {limits.largest, co_await buffers.take(true, limits.start_by), length + kLongestSession,
+         /*streams=*/true, /*requested=*/true});
     outcome.size = limits.largest;
     const Instant began = Clock::now();
     std::uint64_t moved = 0;
@@ -24,7 +24,8 @@ Task<Outcome> probe_soak(Target target, TransferBuffers& buffers, Duration lengt
     };
     for (Instant shown = began; Clock::now() < began + length && !target.port->closed;) {
       try {
-        co_await write_and_read_back(*link, limits.largest, link->timers().longest_wait());
+        co_await write_and_read_back(*connection, limits.largest,
+                                     connection->timers().longest_wait());
       } catch (const ProbeFailure& failure) {
         outcome.figures = {{"first_error_s", to_seconds(Clock::now() - began)}, {"bytes", moved}};
         throw ProbeFailure(failure.result(), fmt::format("{}, then {}", so_far(), failure.what()));

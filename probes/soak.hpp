@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "probes/link.hpp"
+#include "probes/rc_connection.hpp"
 
 namespace ibmedic::probes {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probes/link.hpp"
+#include "probes/rc_connection.hpp"
 
 namespace ibmedic::probes {
 
@@ -18,6 +18,6 @@ Task<Outcome> probe_transfer(Target target, TransferBuffers& buffers, TransferLi
 
 // Writes `size` bytes, reads them back and compares them. Throws ProbeFailure, and returns the
 // write's time.
-Task<Duration> write_and_read_back(Link& link, std::size_t size, Duration stall);
+Task<Duration> write_and_read_back(RcConnection& connection, std::size_t size, Duration stall);
 
 }  // namespace ibmedic::probes

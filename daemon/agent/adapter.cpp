@@ -28,7 +28,7 @@ constexpr Duration kLongestVerbsCall = 1min;
 
 void note_down(Adapter::Port& port) {
   port.went_down = Clock::now();
-  port.watch.note_down(port.went_down, host::is_booting());
+  port.history.note_down(port.went_down, host::is_booting());
 }
 
 bool same_address(const PortInfo& a, const PortInfo& b) {
@@ -310,7 +310,7 @@ Task<> Adapter::read_counters(Port& port) {
   }
   if (port.went_down < began) {
     link.merge(others);
-    port.watch.take(link, Clock::now());
+    port.history.take(link, Clock::now());
   }
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "lib/config/config.hpp"
-#include "lib/diagnosis/audit/port_watch.hpp"
+#include "lib/diagnosis/audit/port_history.hpp"
 #include "lib/host/sysfs.hpp"
 #include "probes/ping_pong.hpp"
 #include "probes/qp_creation.hpp"
@@ -34,7 +34,7 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
     Instant opened;
     host::Sysfs::Traffic traffic;
     Instant traffic_read;
-    audit::PortWatch watch;
+    audit::PortHistory history;
     std::vector<std::string> saturated_counters;
     Instant went_down;
     Instant counters_due;

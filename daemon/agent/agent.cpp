@@ -8,7 +8,7 @@
 #include "daemon/agent/prober.hpp"
 #include "daemon/agent/requests.hpp"
 #include "daemon/agent/rounds.hpp"
-#include "daemon/agent/saved_memory.hpp"
+#include "daemon/agent/saved_state.hpp"
 #include "daemon/common/metrics.hpp"
 #include "daemon/protocol/calls.hpp"
 #include "lib/base/random.hpp"
@@ -51,7 +51,7 @@ void Agent::start() {
   if (config_.collectors.empty()) {
     spdlog::warn("no collector is configured, so this agent learns of no peers");
   }
-  spawn(executor_, keep_memory());
+  spawn(executor_, keep_state());
   spawn(executor_, inventory_.run());
   spawn(executor_, count_pings());
   spawn(executor_, refresh_silent_peers());
@@ -63,18 +63,18 @@ Task<> Agent::stop() {
   for (const Pings& pings : inventory_.live_ports()) {
     pings->announce_leaving();
   }
-  std::ranges::for_each(uplinks_, &Uplink::hurry);
+  std::ranges::for_each(clients_, &CollectorClient::hurry);
   changed_.notify();
   co_await sleep_for(kLinger);
 }
 
 void Agent::note_change() {
-  if (uplinks_.empty()) {
+  if (clients_.empty()) {
     for (const HostPort& collector : config_.collectors) {
-      spawn(executor_, uplinks_.emplace_back(*this, collector).run());
+      spawn(executor_, clients_.emplace_back(*this, collector).run());
     }
   }
-  std::ranges::for_each(uplinks_, &Uplink::hurry);
+  std::ranges::for_each(clients_, &CollectorClient::hurry);
   std::vector<Finding> findings = judge_host(*inventory_.status());
   log_changes(logged_, findings);
   logged_ = std::move(findings);
@@ -84,8 +84,8 @@ void Agent::note_change() {
 Task<> Agent::count_pings() {
   for (;; co_await sleep_until(tick_in(kTick))) {
     const Instant since = attention_.since();
-    if (const Uplink* uplink = leader(); uplink != nullptr && uplink->peers()) {
-      peer_lists_ = uplink->peers();
+    if (const CollectorClient* client = leader(); client != nullptr && client->peers()) {
+      peer_lists_ = client->peers();
     }
     for (const Pings& pings : inventory_.live_ports()) {
       const std::vector<TallyBatch> batches = pings->settle(since);
@@ -93,25 +93,25 @@ Task<> Agent::count_pings() {
       for (const TallyBatch& batch : batches) {
         totals_[pings->port()->info.key()].add(batch);
       }
-      for (Uplink& uplink : uplinks_) {
+      for (CollectorClient& client : clients_) {
         for (const TallyBatch& batch : batches) {
-          uplink.add(batch);
+          client.add(batch);
         }
         for (const Epoch peer : reached) {
-          uplink.add_reached(pings->port()->epoch, peer);
+          client.add_reached(pings->port()->epoch, peer);
         }
       }
     }
   }
 }
 
-Task<> Agent::keep_memory() {
+Task<> Agent::keep_state() {
   const Worker disk(1);
   const auto file = co_await disk.run(
-      "opening the state", [config = config_] { return std::make_shared<SavedMemory>(config); },
+      "opening the state", [config = config_] { return std::make_shared<SavedState>(config); },
       1min);
   // What was saved must not be written over before it has been read.
-  std::optional<protocol::AgentMemory> saved;
+  std::optional<protocol::AgentState> saved;
   for (; !saved; co_await sleep_for(saved ? 0s : 5s)) {
     saved = co_await disk.run("reading the state", [file] { return file->load(); }, 1min);
     has_read_disk_ = true;
@@ -126,13 +126,13 @@ Task<> Agent::keep_memory() {
   // The first write puts this host's name on the file.
   for (bool first = true;; first = false) {
     const auto& status = inventory_.status();
-    protocol::AgentMemory memory{.used_ports = status ? status->used_ports : saved->used_ports,
-                                 .peers = *peer_lists_,
-                                 .slurm_name = slurm_name_,
-                                 .roles = inventory_.roles()};
-    if (first || memory != *saved) {
-      disk.post([file, memory] { file->save(memory); });
-      saved = std::move(memory);
+    protocol::AgentState state{.used_ports = status ? status->used_ports : saved->used_ports,
+                               .peers = *peer_lists_,
+                               .slurm_name = slurm_name_,
+                               .roles = inventory_.roles()};
+    if (first || state != *saved) {
+      disk.post([file, state] { file->save(state); });
+      saved = std::move(state);
     }
     co_await changed_.wait_until(tick_in(30s));
   }
@@ -164,15 +164,16 @@ Task<HostStatus> Agent::settled_status(Instant deadline) {
 }
 
 Task<protocol::Ack> Agent::standing(Instant deadline) {
-  const auto first = std::ranges::find_if(uplinks_, &Uplink::connected);
-  if (first == uplinks_.end() || !co_await first->renew_orders(deadline)) {
+  const auto first = std::ranges::find_if(clients_, &CollectorClient::connected);
+  if (first == clients_.end() || !co_await first->renew_orders(deadline)) {
     throw Error("no collector answers");
   }
-  co_return protocol::Ack{.findings = first->orders().findings,
-                          .silences = silences(),
-                          .drained = std::ranges::any_of(
-                              uplinks_, [](const Uplink& one) { return one.orders().drained; }),
-                          .observe_only = first->orders().observe_only};
+  co_return protocol::Ack{
+      .findings = first->orders().findings,
+      .silences = silences(),
+      .drained = std::ranges::any_of(
+          clients_, [](const CollectorClient& one) { return one.orders().drained; }),
+      .observe_only = first->orders().observe_only};
 }
 
 // Only a collector would tell of a peer that has restarted, so with none the peer is asked itself.
@@ -208,15 +209,15 @@ Task<> Agent::refresh_silent_peers() {
   }
 }
 
-const Uplink* Agent::leader() const {
-  const auto first = std::ranges::find_if(uplinks_, &Uplink::connected);
-  return first == uplinks_.end() ? nullptr : &*first;
+const CollectorClient* Agent::leader() const {
+  const auto first = std::ranges::find_if(clients_, &CollectorClient::connected);
+  return first == clients_.end() ? nullptr : &*first;
 }
 
 std::vector<HostPort> Agent::collectors() const {
   std::vector<HostPort> all = config_.collectors;
-  if (const Uplink* uplink = leader()) {
-    const auto first = std::ranges::find(all, uplink->collector());
+  if (const CollectorClient* client = leader()) {
+    const auto first = std::ranges::find(all, client->collector());
     std::rotate(all.begin(), first, first + 1);
   }
   return all;
@@ -233,10 +234,10 @@ std::span<const Finding> Agent::known_findings() const {
 
 std::vector<Silence> Agent::silences() const {
   std::vector<Silence> all;
-  for (const Uplink& uplink : uplinks_) {
-    std::ranges::copy_if(uplink.orders().silences, std::back_inserter(all),
+  for (const CollectorClient& client : clients_) {
+    std::ranges::copy_if(client.orders().silences, std::back_inserter(all),
                          [&](const Silence& one) {
-                           return (uplink.connected() || !has_collector()) &&
+                           return (client.connected() || !has_collector()) &&
                                   one.until > unix_now() && std::ranges::count(all, one) == 0;
                          });
   }
@@ -244,8 +245,8 @@ std::vector<Silence> Agent::silences() const {
 }
 
 bool Agent::paused() const {
-  return std::ranges::any_of(uplinks_, [this](const Uplink& uplink) {
-    return (uplink.connected() || !has_collector()) && uplink.orders().paused_until > Clock::now();
+  return std::ranges::any_of(clients_, [this](const CollectorClient& client) {
+    return (client.connected() || !has_collector()) && client.orders().paused_until > Clock::now();
   });
 }
 
@@ -257,8 +258,8 @@ void Agent::record_growth(const PortInfo& port, const host::CounterReading& read
   const host::CounterReading before = std::exchange(transport_counters_[port.key()], reading);
   for (const auto& [counter, total] : reading) {
     if (const auto old = before.find(counter); old != before.end() && total > old->second) {
-      for (Uplink& uplink : uplinks_) {
-        uplink.add({config_.agent.name, port.key(), counter,
+      for (CollectorClient& client : clients_) {
+        client.add({config_.agent.name, port.key(), counter,
                     static_cast<std::int64_t>(total - old->second)});
       }
     }
@@ -266,8 +267,8 @@ void Agent::record_growth(const PortInfo& port, const host::CounterReading& read
 }
 
 void Agent::record(const Outcome& outcome) {
-  for (Uplink& uplink : uplinks_) {
-    uplink.add(outcome);
+  for (CollectorClient& client : clients_) {
+    client.add(outcome);
   }
   if (const auto entry = rounds_.find(outcome.from); entry != rounds_.end()) {
     if (const auto rounds = entry->second.lock()) {
@@ -302,7 +303,7 @@ net::HttpReply Agent::metrics() const {
     metrics.add_ports({{config_.agent.name, {.status = inventory_.status(), .totals = totals_}}});
   }
   metrics.gauge("collectors_connected", "Collectors that this agent reports to.",
-                static_cast<double>(std::ranges::count_if(uplinks_, &Uplink::connected)));
+                static_cast<double>(std::ranges::count_if(clients_, &CollectorClient::connected)));
   return metrics.reply();
 }
 

@@ -3,11 +3,11 @@
 #include <list>
 #include <span>
 
+#include "daemon/agent/collector_client.hpp"
 #include "daemon/agent/inventory.hpp"
-#include "daemon/agent/uplink.hpp"
 #include "daemon/common/host_view.hpp"
 #include "daemon/common/service.hpp"
-#include "probes/link.hpp"
+#include "probes/rc_connection.hpp"
 #include "probes/responder.hpp"
 
 namespace ibmedic::agent {
@@ -47,7 +47,7 @@ class Agent {
   std::span<const Finding> known_findings() const;
   std::vector<Silence> silences() const;
   bool has_collector() const { return leader() != nullptr; }
-  bool follows(const Uplink& uplink) const { return leader() == &uplink; }
+  bool follows(const CollectorClient& client) const { return leader() == &client; }
 
   // The same as it is now, by a heartbeat. Throws Error where no collector answers in time.
   Task<protocol::Ack> standing(Instant deadline);
@@ -73,12 +73,12 @@ class Agent {
 
  private:
   Adapter::Hooks hooks();
-  const Uplink* leader() const;
+  const CollectorClient* leader() const;
   void note_change();
   void record_growth(const PortInfo& port, const host::CounterReading& reading);
   net::HttpReply metrics() const;
   Task<> count_pings();
-  Task<> keep_memory();
+  Task<> keep_state();
   Task<> refresh_silent_peers();
 
   Config config_;
@@ -89,7 +89,7 @@ class Agent {
   probes::Responder responder_;
   probes::TransferBuffers transfer_buffers_;
   Inventory inventory_;
-  std::list<Uplink> uplinks_;
+  std::list<CollectorClient> clients_;
   std::map<Epoch, std::weak_ptr<Rounds>> rounds_;
   std::shared_ptr<const PeerLists> peer_lists_ = std::make_shared<PeerLists>();
   std::vector<Finding> logged_;

@@ -90,8 +90,8 @@ void Inventory::update() {
       port.epoch = port.qpn = 0;  // so nobody is told to probe it
     }
   }
-  memory_.apply(status, {config_.agent.exclude, config_.agent.fabric_ports, expected_ports},
-                Clock::now());
+  used_ports_.apply(status, {config_.agent.exclude, config_.agent.fabric_ports, expected_ports},
+                    Clock::now());
   std::ranges::move(audit::audit_host(status, facts_), std::back_inserter(status.findings));
   if (!status_ || protocol::encode(status) != protocol::encode(*status_)) {
     status_ = std::make_shared<const HostStatus>(std::move(status));
@@ -110,8 +110,8 @@ void Inventory::add_adapter(const std::string& name, const Adapter& adapter, Hos
     host::add_traits(added.info, adapter.facts());
     added.info.saturated_counters = port.saturated_counters;
     std::ranges::copy(port.findings, std::back_inserter(status.findings));
-    std::ranges::move(port.watch.findings(end_of(status.name, port.info),
-                                          config_.collector.clear_after, Clock::now()),
+    std::ranges::move(port.history.findings(end_of(status.name, port.info),
+                                            config_.collector.clear_after, Clock::now()),
                       std::back_inserter(status.findings));
   }
 }
@@ -144,14 +144,14 @@ void Inventory::look_again() {
 }
 
 void Inventory::remember(const std::vector<std::string>& used_ports,
-                         audit::PortMemory::Roles roles) {
-  memory_.remember(used_ports);
-  memory_.remember(std::move(roles));
+                         audit::UsedPorts::Roles roles) {
+  used_ports_.remember(used_ports);
+  used_ports_.remember(std::move(roles));
   update();
 }
 
 void Inventory::expect(const std::vector<std::string>& ports) {
-  if (memory_.expect(ports)) {
+  if (used_ports_.expect(ports)) {
     update();
   }
 }
@@ -163,7 +163,7 @@ void Inventory::follow_name() {
 }
 
 void Inventory::forget_unused() {
-  memory_.forget();
+  used_ports_.forget();
   update();
 }
 

@@ -2,7 +2,7 @@
 
 #include "daemon/agent/adapter.hpp"
 #include "lib/diagnosis/audit/audit.hpp"
-#include "lib/diagnosis/audit/port_memory.hpp"
+#include "lib/diagnosis/audit/used_ports.hpp"
 
 namespace ibmedic::agent {
 
@@ -21,8 +21,8 @@ class Inventory {
   Pings find(Epoch port) const;
   void look_again();
 
-  void remember(const std::vector<std::string>& used_ports, audit::PortMemory::Roles roles = {});
-  const audit::PortMemory::Roles& roles() const { return memory_.roles(); }
+  void remember(const std::vector<std::string>& used_ports, audit::UsedPorts::Roles roles = {});
+  const audit::UsedPorts::Roles& roles() const { return used_ports_.roles(); }
   void expect(const std::vector<std::string>& ports);
   void forget_unused();
 
@@ -40,7 +40,7 @@ class Inventory {
   Worker worker_{1};
   std::map<std::string, std::shared_ptr<Adapter>> adapters_;
   std::map<std::string, bool> manages_switches_;
-  audit::PortMemory memory_;
+  audit::UsedPorts used_ports_;
   audit::HostFacts facts_;
   Instant surroundings_due_;
   std::shared_ptr<const HostStatus> status_;

@@ -7,7 +7,7 @@
 #include "daemon/agent/agent.hpp"
 #include "daemon/agent/peer_calls.hpp"
 #include "lib/base/text.hpp"
-#include "lib/diagnosis/cluster/reach.hpp"
+#include "lib/diagnosis/evidence/reach.hpp"
 
 namespace ibmedic::agent {
 

@@ -2,7 +2,7 @@
 
 #include "daemon/protocol/messages.hpp"
 #include "lib/net/channel.hpp"
-#include "probes/link.hpp"
+#include "probes/rc_connection.hpp"
 
 // What an agent asks of another, over the management network. All of these throw Error.
 namespace ibmedic::agent {

@@ -3,7 +3,7 @@
 #include "daemon/agent/adapter.hpp"
 #include "lib/diagnosis/check_verdict.hpp"
 #include "probes/burst.hpp"
-#include "probes/link.hpp"
+#include "probes/rc_connection.hpp"
 
 namespace ibmedic::agent {
 

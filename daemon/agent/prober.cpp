@@ -26,8 +26,8 @@ class Prober {
       self->try_trial_peers();
       self->ping_next();
     }
-    for (const auto& [peer, watch] : self->watches_) {
-      watch->cancelled = true;
+    for (const auto& [peer, standing] : self->standing_) {
+      standing->cancelled = true;
     }
   }
 
@@ -46,7 +46,7 @@ class Prober {
       return;
     }
     auto old_trials = std::exchange(trials_, {});
-    auto old_watches = std::exchange(watches_, {});
+    auto old_standing = std::exchange(standing_, {});
     peers_.clear();
     for (const Peer& peer : lists ? agent_.peers_of(pings_->port()->info) : std::vector<Peer>()) {
       if (peer.trial) {
@@ -55,22 +55,22 @@ class Prober {
         continue;
       }
       peers_.push_back(peer);
-      if (peer.standing && !watches_.insert(old_watches.extract(peer.epoch)).inserted) {
-        watch(peer);
+      if (peer.standing && !standing_.insert(old_standing.extract(peer.epoch)).inserted) {
+        start_standing(peer);
       }
     }
-    for (const auto& [peer, watch] : old_watches) {
-      watch->cancelled = true;
+    for (const auto& [peer, standing] : old_standing) {
+      standing->cancelled = true;
     }
   }
 
-  void watch(const Peer& peer) {
+  void start_standing(const Peer& peer) {
     const auto record = [&agent = agent_](const Outcome& outcome) { agent.record(outcome); };
-    const auto watch = std::make_shared<probes::Watch>(
-        probes::Watch{agent_.target(pings_->port(), peer), pings_, record});
-    watches_[peer.epoch] = watch;
-    spawn(agent_.executor(), probes::watch_retry(watch));
-    spawn(agent_.executor(), probes::watch_rnr(watch));
+    const auto standing = std::make_shared<probes::StandingProbes>(
+        probes::StandingProbes{agent_.target(pings_->port(), peer), pings_, record});
+    standing_[peer.epoch] = standing;
+    spawn(agent_.executor(), probes::keep_probing_retry(standing));
+    spawn(agent_.executor(), probes::keep_probing_rnr(standing));
   }
 
   void try_trial_peers() {
@@ -103,7 +103,7 @@ class Prober {
   std::shared_ptr<const PeerLists> lists_;
   std::vector<Peer> peers_;
   std::map<Epoch, Trial> trials_;
-  std::map<Epoch, std::shared_ptr<probes::Watch>> watches_;
+  std::map<Epoch, std::shared_ptr<probes::StandingProbes>> standing_;
   std::size_t turn_ = random_number() % 1024;
 };
 

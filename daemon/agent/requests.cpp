@@ -83,7 +83,7 @@ class Commands {
       co_await channel->send(protocol::encode(*refusal), Clock::now() + kRequestPatience);
       co_return;
     }
-    const std::shared_ptr<void> seat = take_seat(caller);
+    const std::shared_ptr<void> ref = take_seat(caller);
     co_await protocol::answer_request(channel, kRequestPatience,
                                       std::bind_front(&Commands::answer, this, channel, caller));
   }
@@ -107,7 +107,7 @@ class Commands {
     if (caller == 0) {
       return nullptr;
     }
-    return {this, [this, seat = seated_.insert(caller)](void*) { seated_.erase(seat); }};
+    return {this, [this, ref = seated_.insert(caller)](void*) { seated_.erase(ref); }};
   }
 
   bool is_privileged(uid_t caller, const std::string& proof) const {

@@ -10,9 +10,9 @@
 #include "daemon/web/documents.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
-#include "lib/diagnosis/fabric/findings.hpp"
-#include "lib/diagnosis/localise/results_file.hpp"
+#include "lib/diagnosis/evidence/results_file.hpp"
 #include "lib/diagnosis/localise/window_report.hpp"
+#include "lib/diagnosis/sweep/snapshots.hpp"
 #include "lib/report/json.hpp"
 
 namespace ibmedic::cli {
@@ -29,11 +29,11 @@ fabric::Fabric load_snapshot(const Context& context, FabricFiles files, const st
   return load_files(context, files);
 }
 
-std::string scope_of(const paths::PathModel& model, std::span<const localise::Tally> tallies) {
+std::string scope_of(const paths::PathModel& model, std::span<const localise::PairCount> tallies) {
   std::string scope = fmt::format("{} and {}", count_of(model.switch_count(), "switch", "switches"),
                                   count_of(model.topology().host_ports().size(), "host port"));
-  localise::Tally sum;
-  for (const localise::Tally& tally : tallies) {
+  localise::PairCount sum;
+  for (const localise::PairCount& tally : tallies) {
     sum.sent += tally.sent;
     sum.lost += tally.lost;
   }

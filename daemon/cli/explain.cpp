@@ -8,7 +8,7 @@
 
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/fabric_files.hpp"
-#include "daemon/cli/hindsight.hpp"
+#include "daemon/cli/job_history.hpp"
 #include "daemon/cli/output.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
@@ -90,7 +90,7 @@ int run_explain(const Context& context, const ExplainOptions& options) {
     }
   }
   joblog::Explanation explanation = joblog::explain(log, known);
-  add_hindsight(context.config, log, std::move(known), period_of(options, log), explanation);
+  add_job_history(context.config, log, std::move(known), period_of(options, log), explanation);
   return print_report(context, std::move(explanation.report));
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/agent/saved_memory.hpp"
+#include "daemon/agent/saved_state.hpp"
 #include "daemon/cli/client.hpp"
 #include "daemon/cli/output.hpp"
 
@@ -16,7 +16,7 @@ Task<> ask(const Config& config, protocol::HostRequest request, Duration patienc
     own = {status.name,
            status.used_ports.size() + std::ranges::count_if(status.ports, &PortStatus::expected)};
   } catch (const Error&) {
-    const protocol::AgentMemory memory = agent::SavedMemory::peek(config);
+    const protocol::AgentState memory = agent::SavedState::peek(config);
     own = {memory.slurm_name, memory.used_ports.size()};
   }
 }

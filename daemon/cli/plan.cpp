@@ -12,7 +12,7 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/base/json_output.hpp"
 #include "lib/base/text.hpp"
-#include "lib/diagnosis/localise/results_file.hpp"
+#include "lib/diagnosis/evidence/results_file.hpp"
 #include "lib/fabric/subjects.hpp"
 #include "lib/report/json.hpp"
 

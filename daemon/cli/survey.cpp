@@ -125,11 +125,11 @@ std::vector<std::string> step_command(const Config& config, std::size_t nodes, s
   return command;
 }
 
-void note_absent(const std::vector<std::string>& hosts, const collector::Bulletin& bulletin,
+void note_absent(const std::vector<std::string>& hosts, const collector::RoundResult& result,
                  Report& report) {
   std::vector<std::string> absent;
   std::ranges::copy_if(hosts, std::back_inserter(absent),
-                       [&](const std::string& host) { return !bulletin.hosts.contains(host); });
+                       [&](const std::string& host) { return !result.hosts.contains(host); });
   if (absent.size() == hosts.size()) {
     throw Error(
         "no agent reported: the nodes must see this program at the same path, and reach "
@@ -148,7 +148,7 @@ Task<> conduct(Config config, Duration length, Report& report) {
       *new collector::Collector(config, net::Secrets(key), co_await asio::this_coro::executor);
   Step step(step_command(config, hosts.size(), head.start()), key);
   Progress progress;
-  const auto reporting = [] { return head.bulletin().report.coverage->reporting; };
+  const auto reporting = [] { return head.result().report.coverage->reporting; };
   for (const Instant limit = Clock::now() + kStartLimit;
        reporting() < hosts.size() && step.running() && Clock::now() < limit;
        co_await sleep_for(200ms)) {
@@ -158,8 +158,8 @@ Task<> conduct(Config config, Duration length, Report& report) {
        reporting() > 0 && step.running() && Clock::now() < end; co_await sleep_for(200ms)) {
     progress.show(fmt::format("Probing: {} s left", (end - Clock::now()) / 1s));
   }
-  report = head.bulletin().report;
-  note_absent(hosts, head.bulletin(), report);
+  report = head.result().report;
+  note_absent(hosts, head.result(), report);
   if (!step.running()) {
     throw Error("srun ended before the survey did");
   }

@@ -19,7 +19,7 @@ constexpr Duration kRoundEvery = 200ms;
 constexpr Duration kRoundLimit = 1h;
 constexpr Duration kKnockEvery = 3s;
 
-void require_valid(const protocol::Beat& beat, const Bulletin& bulletin) {
+void require_valid(const protocol::Beat& beat, const RoundResult& result) {
   constexpr std::size_t kLongestName = 255;
   if (!beat.status || beat.status->name != beat.host || beat.host.empty() || beat.instance == 0) {
     throw Error("the first heartbeat must describe its host");
@@ -28,7 +28,7 @@ void require_valid(const protocol::Beat& beat, const Bulletin& bulletin) {
     throw Error(fmt::format("a host has a name of at most {} bytes, and at most {} ports",
                             kLongestName, kMostPorts));
   }
-  if (bulletin.hosts.size() >= kMostHosts && !bulletin.hosts.contains(beat.host)) {
+  if (result.hosts.size() >= kMostHosts && !result.hosts.contains(beat.host)) {
     throw Error(fmt::format("the collector knows {} hosts, its limit; forget some", kMostHosts));
   }
 }
@@ -39,10 +39,10 @@ Collector::Collector(Config config, net::Secrets keys, Executor executor)
     : config_(std::move(config)),
       executor_(std::move(executor)),
       cluster_(std::move(keys)),
-      analyst_(config_),
-      desk_(config_.drain),
-      bulletin_(analyst_.round({})) {
-  desk_.restore(*bulletin_);
+      analysis_(config_),
+      controls_(config_.drain),
+      result_(analysis_.round({})) {
+  controls_.restore(*result_);
 }
 
 std::uint16_t Collector::start() {
@@ -57,22 +57,22 @@ std::uint16_t Collector::start() {
 
 void Collector::serve_operators() {
   net::serve_http(executor_, config_.collector.http_port, http_access(config_),
-                  pages(bulletin_, desk_),
-                  queries(bulletin_, desk_, std::bind_front(&Collector::query, this)));
+                  pages(result_, controls_),
+                  queries(result_, controls_, std::bind_front(&Collector::query, this)));
 }
 
-Task<> Collector::stop() { return try_to_save_desk(); }
+Task<> Collector::stop() { return try_to_save_controls(); }
 
-Task<std::string> Collector::save_desk() {
+Task<std::string> Collector::save_controls() {
   co_return co_await worker_.run(
       "saving the state",
-      [this, desk = desk_.state(), restored = desk_.is_restored()] {
-        return analyst_.set_desk(desk, restored);
+      [this, controls = controls_.state(), restored = controls_.is_restored()] {
+        return analysis_.set_controls(controls, restored);
       },
       kRoundLimit);
 }
 
-Task<> Collector::try_to_save_desk() { co_await save_desk(); }
+Task<> Collector::try_to_save_controls() { co_await save_controls(); }
 
 Task<> Collector::serve(net::Connection connection) {
   Caller caller{.address = connection.address};
@@ -87,7 +87,7 @@ Task<protocol::Message> Collector::answer(Caller& caller, protocol::Message requ
     co_return take(caller, std::move(*beat));
   }
   if (std::holds_alternative<protocol::ReportRequest>(request)) {
-    co_return protocol::ReportReply{bulletin_->report_json};
+    co_return protocol::ReportReply{result_->report_json};
   }
   if (const auto* standing = std::get_if<protocol::StandingRequest>(&request)) {
     protocol::Ack ack;
@@ -99,26 +99,26 @@ Task<protocol::Message> Collector::answer(Caller& caller, protocol::Message requ
   }
   if (const auto* forget = std::get_if<protocol::ForgetRequest>(&request)) {
     auto done = co_await worker_.run("forgetting",
-                                     [this, wish = *forget] { return analyst_.forget(wish); });
-    if (forget->port == 0 && bulletin_->hosts.contains(forget->name)) {
+                                     [this, wish = *forget] { return analysis_.forget(wish); });
+    if (forget->port == 0 && result_->hosts.contains(forget->name)) {
       forgotten_.insert(forget->name);
-      desk_.release(forget->name);
-      co_await save_desk();
+      controls_.release(forget->name);
+      co_await save_controls();
     }
     co_return done;
   }
   if (const auto* drain = std::get_if<protocol::DrainRequest>(&request)) {
     // A prolog is waiting, so this answer does not wait for the disk.
-    const protocol::Done done = desk_.take(*drain, *bulletin_);
-    spawn(executor_, try_to_save_desk());
+    const protocol::Done done = controls_.take(*drain, *result_);
+    spawn(executor_, try_to_save_controls());
     co_return done;
   }
   const auto* silence = std::get_if<protocol::SilenceRequest>(&request);
   const auto* pause = std::get_if<protocol::PauseRequest>(&request);
   if (silence != nullptr || pause != nullptr) {
     const protocol::Done done =
-        silence != nullptr ? desk_.take(*silence, *bulletin_) : desk_.take(*pause);
-    const std::string failure = co_await save_desk();
+        silence != nullptr ? controls_.take(*silence, *result_) : controls_.take(*pause);
+    const std::string failure = co_await save_controls();
     co_await analyse();  // so that the report has it when the command returns
     if (!failure.empty()) {
       throw Error(fmt::format(
@@ -133,33 +133,33 @@ Task<protocol::Message> Collector::answer(Caller& caller, protocol::Message requ
 Task<protocol::Message> Collector::query(protocol::Message question) {
   const auto turn = co_await queries_.enter();
   co_return co_await worker_.run(
-      "the query", [this, question] { return analyst_.answer(question); }, 1min);
+      "the query", [this, question] { return analysis_.answer(question); }, 1min);
 }
 
 protocol::Ack Collector::take(Caller& caller, protocol::Beat beat) {
   caller.status = beat.status ? beat.status : caller.status;
   beat.status = caller.status;
-  require_valid(beat, *bulletin_);
+  require_valid(beat, *result_);
   if (inbox_.arrivals.size() >= kMostUnanalysed) {
     throw Error("the collector's analysis has fallen behind");
   }
   // A diskless host must not take the place of its own earlier name.
-  if (const auto earlier = bulletin_->learned_names.find({caller.address, beat.host});
-      beat.asks_name && earlier != bulletin_->learned_names.end()) {
+  if (const auto earlier = result_->learned_names.find({caller.address, beat.host});
+      beat.asks_name && earlier != result_->learned_names.end()) {
     return {.name = earlier->second};
   }
-  protocol::Ack ack{.peers_version = bulletin_->assignments->version_of(beat.host),
+  protocol::Ack ack{.peers_version = result_->assignments->version_of(beat.host),
                     .forget_ports = forgotten_.erase(beat.host) > 0};
   // A host that is not in the plan yet keeps the peers that it has.
   if (ack.peers_version != 0 && ack.peers_version != beat.peers_version) {
-    ack.peers = bulletin_->assignments->lists_of(beat.host);
+    ack.peers = result_->assignments->lists_of(beat.host);
   }
-  if (const auto& expected = bulletin_->expected_ports) {
+  if (const auto& expected = result_->expected_ports) {
     const auto own = expected->find(beat.host);
     ack.expected_ports = own == expected->end() ? std::vector<std::string>() : own->second;
   }
-  if (const auto known = bulletin_->hosts.find(beat.host);
-      known != bulletin_->hosts.end() && !beat.knows_used_ports) {
+  if (const auto known = result_->hosts.find(beat.host);
+      known != result_->hosts.end() && !beat.knows_used_ports) {
     ack.used_ports = known->second.used_ports;
   }
   add_standing(beat.host, ack);
@@ -170,22 +170,22 @@ protocol::Ack Collector::take(Caller& caller, protocol::Beat beat) {
 }
 
 void Collector::add_standing(const std::string& host, protocol::Ack& ack) const {
-  if (const auto known = bulletin_->findings.find(host); known != bulletin_->findings.end()) {
+  if (const auto known = result_->findings.find(host); known != result_->findings.end()) {
     ack.findings = known->second;
   }
-  desk_.add_orders(host, ack);
+  controls_.add_orders(host, ack);
 }
 
 Task<> Collector::analyse() {
   const auto inbox = std::make_shared<Inbox>(std::exchange(inbox_, {}));
-  bulletin_ = co_await worker_.run(
+  result_ = co_await worker_.run(
       "the analysis",
       [this, inbox] {
         yield_to_loop();
-        return analyst_.round(std::move(*inbox));
+        return analysis_.round(std::move(*inbox));
       },
       kRoundLimit);
-  desk_.restore(*bulletin_);
+  controls_.restore(*result_);
 }
 
 Task<> Collector::keep_analysing() {
@@ -206,13 +206,13 @@ Task<> Collector::keep_analysing() {
 
 Task<> Collector::keep_knocking() {
   for (;; co_await sleep_for(kKnockEvery)) {
-    for (const Bulletin::Silent& host : bulletin_->silent) {
+    for (const RoundResult::Silent& host : result_->silent) {
       spawn(executor_, knock(host));
     }
   }
 }
 
-Task<> Collector::knock(Bulletin::Silent host) {
+Task<> Collector::knock(RoundResult::Silent host) {
   const bool answered = host.address.empty() ||
                         co_await net::knock(host.address, host.port, Clock::now() + kKnockEvery);
   inbox_.knocks.push_back({std::move(host.host), answered, Clock::now()});

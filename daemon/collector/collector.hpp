@@ -2,15 +2,15 @@
 
 #include <set>
 
-#include "daemon/collector/analyst.hpp"
-#include "daemon/collector/desk.hpp"
+#include "daemon/collector/analysis.hpp"
+#include "daemon/collector/controls.hpp"
 #include "daemon/collector/queue.hpp"
 #include "lib/async/worker.hpp"
 #include "lib/net/channel.hpp"
 
 namespace ibmedic::collector {
 
-// The collector's event loop. It queues what agents report, and answers from the last bulletin, so
+// The collector's event loop. It queues what agents report, and answers from the last result, so
 // a slow round holds up nobody. It lasts as long as the process.
 class Collector {
  public:
@@ -23,9 +23,9 @@ class Collector {
   Task<> stop();
 
   // Whether rounds still come to an end.
-  bool is_working() const { return Clock::now() - bulletin_->time < 5min; }
+  bool is_working() const { return Clock::now() - result_->time < 5min; }
 
-  const Bulletin& bulletin() const { return *bulletin_; }
+  const RoundResult& result() const { return *result_; }
 
  private:
   struct Caller {
@@ -41,18 +41,18 @@ class Collector {
   Task<> analyse();
   Task<> keep_analysing();
   Task<> keep_knocking();
-  Task<> knock(Bulletin::Silent host);
-  Task<std::string> save_desk();  // returns why it failed, if it did
-  Task<> try_to_save_desk();
+  Task<> knock(RoundResult::Silent host);
+  Task<std::string> save_controls();  // returns why it failed, if it did
+  Task<> try_to_save_controls();
 
   Config config_;
   Executor executor_;
   net::Cluster cluster_;
-  Analyst analyst_;
-  Worker worker_{1};  // the analyst's
-  Desk desk_;
+  Analysis analysis_;
+  Worker worker_{1};  // the analysis's
+  Controls controls_;
   Inbox inbox_;
-  std::shared_ptr<const Bulletin> bulletin_;
+  std::shared_ptr<const RoundResult> result_;
   Queue queries_;                    // one at a time, so that a round never waits behind many
   std::set<std::string> forgotten_;  // hosts whose agents are yet to be told
 };

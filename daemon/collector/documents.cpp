@@ -46,14 +46,14 @@ Json describe_port(const PortStatus& port, const PortTotals& totals) {
   return json;
 }
 
-bool is_known(const Bulletin& bulletin, const std::string& name) {
-  return name.empty() || bulletin.hosts.contains(name) ||
-         std::ranges::any_of(bulletin.fabric->topology->nodes, [&](const fabric::Node& node) {
+bool is_known(const RoundResult& result, const std::string& name) {
+  return name.empty() || result.hosts.contains(name) ||
+         std::ranges::any_of(result.fabric->topology->nodes, [&](const fabric::Node& node) {
            return node.name == name || node.host == name || format_guid(node.guid) == name;
          });
 }
 
-Json describe_event(Chronicle::Entry entry) {
+Json describe_event(History::Entry entry) {
   Finding& finding = entry.latest ? *entry.latest : entry.peak;
   finding.crossing_hosts.clear();
   Json event = {{"began", finding.since.value_or(0)},
@@ -68,18 +68,18 @@ Json describe_event(Chronicle::Entry entry) {
 
 std::string events_document(const protocol::DocumentRequest& request, const Sources& sources) {
   const UnixTime now = unix_now();
-  const Chronicle::Filter filter{now - request.seconds, request.name, request.port};
+  const History::Filter filter{now - request.seconds, request.name, request.port};
   const std::uint32_t limit = std::min(request.limit, kMostEvents);
-  sources.chronicle.write(now);
-  std::vector<Chronicle::Entry> entries = sources.chronicle.entries(filter, limit + 1);
+  sources.history.write(now);
+  std::vector<History::Entry> entries = sources.history.entries(filter, limit + 1);
   const bool more = entries.size() > limit;
   entries.resize(entries.size() - (more ? 1 : 0));
   Json events = Json::array();
-  for (Chronicle::Entry& entry : entries) {
+  for (History::Entry& entry : entries) {
     events.push_back(describe_event(std::move(entry)));
   }
   Json offenders = Json::array();
-  for (const Chronicle::Offender& one : sources.chronicle.offenders(filter, now)) {
+  for (const History::Offender& one : sources.history.offenders(filter, now)) {
     offenders.push_back({{"subject", Json::parse(one.subject)},
                          {"times", one.times},
                          {"seconds", one.seconds},
@@ -87,40 +87,41 @@ std::string events_document(const protocol::DocumentRequest& request, const Sour
                          {"codes", one.codes}});
   }
   Json growth = Json::array();
-  for (const protocol::Growth& one : sources.chronicle.growth({request.name}, filter.since, now)) {
+  for (const protocol::Growth& one : sources.history.growth({request.name}, filter.since, now)) {
     growth.push_back({{"port", one.port}, {"counter", one.counter}, {"amount", one.amount}});
   }
   return web::compact({{"time", now},
                        {"since", filter.since},
-                       {"known", !events.empty() || is_known(sources.bulletin, request.name)},
+                       {"known", !events.empty() || is_known(sources.result, request.name)},
                        {"events", events},
                        {"more", more},
                        {"offenders", std::move(offenders)},
                        {"growth", std::move(growth)}});
 }
 
-std::string heat_document(const cluster::Roster& roster) {
+std::string heat_document(const cluster::Membership& membership) {
   std::vector<paths::Endpoint> endpoints;
-  std::vector<localise::Tally> tallies;
-  for (const cluster::Group& group : roster.groups()) {
+  std::vector<localise::PairCount> tallies;
+  for (const cluster::Group& group : membership.groups()) {
     const auto first = static_cast<paths::EndpointId>(endpoints.size());
     endpoints.insert(endpoints.end(), group.endpoints.begin(), group.endpoints.end());
     tallies.reserve(tallies.size() + group.pairs.size());
-    for (const cluster::Sample& one : collect_samples(roster, group, Clock::now() - kHeatWindow)) {
+    for (const cluster::Sample& one :
+         collect_samples(membership, group, Clock::now() - kHeatWindow)) {
       tallies.push_back(
           {first + one.src, first + one.dst, one.tally.sent, one.tally.lost, one.tally.min_rtt_us});
     }
   }
-  return web::heat_document(roster.model().topology(), endpoints, tallies, kHeatWindow);
+  return web::heat_document(membership.model().topology(), endpoints, tallies, kHeatWindow);
 }
 
 std::string whole_page(const Sources& sources) {
-  const Bulletin& bulletin = sources.bulletin;
-  web::Documents all = {{"status", status_document(bulletin)},
-                        {"report", bulletin.report_json},
-                        {"topology", topology_document(bulletin)},
-                        {"heat", heat_document(sources.roster)},
-                        {"counters", counters_document(bulletin)}};
+  const RoundResult& result = sources.result;
+  web::Documents all = {{"status", status_document(result)},
+                        {"report", result.report_json},
+                        {"topology", topology_document(result)},
+                        {"heat", heat_document(sources.membership)},
+                        {"counters", counters_document(result)}};
   try {
     all["events"] = events_document({.seconds = kSecondsInFile}, sources);
   } catch (const Error&) {
@@ -128,9 +129,9 @@ std::string whole_page(const Sources& sources) {
   }
   std::size_t room = kMostHostsInFile;
   for (const bool with_findings : {true, false}) {
-    for (const auto& [name, host] : bulletin.hosts) {
-      if (room > 0 && bulletin.findings.contains(name) == with_findings) {
-        all["hosts/" + name] = host_document(bulletin, sources.desk, name);
+    for (const auto& [name, host] : result.hosts) {
+      if (room > 0 && result.findings.contains(name) == with_findings) {
+        all["hosts/" + name] = host_document(result, sources.controls, name);
         --room;
       }
     }
@@ -140,29 +141,28 @@ std::string whole_page(const Sources& sources) {
 
 }  // namespace
 
-std::string status_document(const Bulletin& bulletin) {
-  return web::status_document(Clock::now() - bulletin.time, bulletin.topology_version);
+std::string status_document(const RoundResult& result) {
+  return web::status_document(Clock::now() - result.time, result.topology_version);
 }
 
-std::string topology_document(const Bulletin& bulletin) {
-  return web::topology_document(*bulletin.fabric->topology, bulletin.hosts,
-                                bulletin.topology_version);
+std::string topology_document(const RoundResult& result) {
+  return web::topology_document(*result.fabric->topology, result.hosts, result.topology_version);
 }
 
-std::string counters_document(const Bulletin& bulletin) {
-  const FabricView& view = *bulletin.fabric;
+std::string counters_document(const RoundResult& result) {
+  const FabricView& view = *result.fabric;
   return web::counters_document(*view.topology, *view.counters, view.errors);
 }
 
-std::string host_document(const Bulletin& bulletin, const protocol::DeskState& desk,
+std::string host_document(const RoundResult& result, const protocol::ControlState& controls,
                           const std::string& name) {
   constexpr std::array kPresences = {"reporting", "silent", "departed"};
-  const HostView& host = bulletin.hosts.at(name);
-  const auto findings = bulletin.findings.find(name);
+  const HostView& host = result.hosts.at(name);
+  const auto findings = result.findings.find(name);
   const Report report{
-      .has_evidence = host.presence == Presence::kReporting && bulletin.report.has_evidence &&
+      .has_evidence = host.presence == Presence::kReporting && result.report.has_evidence &&
                       !host.totals.empty(),
-      .findings = findings == bulletin.findings.end() ? std::vector<Finding>() : findings->second};
+      .findings = findings == result.findings.end() ? std::vector<Finding>() : findings->second};
   Json ports = Json::array();
   for (const PortStatus& port : host.status->ports) {
     ports.push_back(describe_port(port, host.totals_of(port)));
@@ -171,7 +171,7 @@ std::string host_document(const Bulletin& bulletin, const protocol::DeskState& d
                        {"status", report.status()},
                        {"agent", kPresences.at(static_cast<std::size_t>(host.presence))},
                        {"version", host.status->version},
-                       {"drained", desk.drained.contains(name)},
+                       {"drained", controls.drained.contains(name)},
                        {"ports", std::move(ports)},
                        {"findings", report.findings}});
 }
@@ -181,7 +181,7 @@ std::string document(const protocol::DocumentRequest& request, const Sources& so
     case Kind::kEvents:
       return events_document(request, sources);
     case Kind::kHeat:
-      return heat_document(sources.roster);
+      return heat_document(sources.membership);
     case Kind::kWholePage:
       return whole_page(sources);
   }

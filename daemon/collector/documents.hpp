@@ -1,30 +1,30 @@
 #pragma once
 
-#include "daemon/collector/bulletin.hpp"
-#include "daemon/collector/chronicle.hpp"
-#include "lib/diagnosis/cluster/roster.hpp"
+#include "daemon/collector/history.hpp"
+#include "daemon/collector/round_result.hpp"
+#include "lib/diagnosis/evidence/membership.hpp"
 
 // The collector's JSON, as docs/openapi.json describes it.
 namespace ibmedic::collector {
 
 inline constexpr std::uint32_t kMostEvents = 10'000;
 
-std::string status_document(const Bulletin& bulletin);
-std::string topology_document(const Bulletin& bulletin);
-std::string counters_document(const Bulletin& bulletin);
+std::string status_document(const RoundResult& result);
+std::string topology_document(const RoundResult& result);
+std::string counters_document(const RoundResult& result);
 
-// `name` is one of the bulletin's hosts.
-std::string host_document(const Bulletin& bulletin, const protocol::DeskState& desk,
+// `name` is one of the result's hosts.
+std::string host_document(const RoundResult& result, const protocol::ControlState& controls,
                           const std::string& name);
 
 struct Sources {
-  const Bulletin& bulletin;
-  const cluster::Roster& roster;
-  const protocol::DeskState& desk;
-  Chronicle& chronicle;
+  const RoundResult& result;
+  const cluster::Membership& membership;
+  const protocol::ControlState& controls;
+  History& history;
 };
 
-// For the analyst's thread. Throws Error.
+// For the analysis's thread. Throws Error.
 std::string document(const protocol::DocumentRequest& request, const Sources& sources);
 
 }  // namespace ibmedic::collector

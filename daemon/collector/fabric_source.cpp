@@ -13,7 +13,7 @@
 #include "daemon/common/sweep_port.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
-#include "lib/diagnosis/fabric/watch.hpp"
+#include "lib/diagnosis/sweep/sweep_history.hpp"
 #include "lib/fabric/load.hpp"
 #include "lib/fabric/names.hpp"
 #include "lib/mad/sweeper.hpp"
@@ -35,14 +35,14 @@ constexpr double kGrowthSeconds = 60;
 
 class FabricSource::Worker {
  public:
-  Worker(const Config& config, std::string_view memory)
+  Worker(const Config& config, std::string_view known_links)
       : settings_(config.sweep),
         port_(sweep_port(config)),
         files_{.topology = config.collector.topology,
                .routes = config.collector.routes,
                .node_name_map = config.collector.node_name_map},
         changes_({files_.topology, files_.routes, files_.node_name_map}),
-        watch_({.linger = to_seconds(config.collector.clear_after)}) {
+        history_({.linger = to_seconds(config.collector.clear_after)}) {
     restore(memory);
     read_files();
     if (files_.topology.empty() && !settings_.enabled) {
@@ -81,22 +81,22 @@ class FabricSource::Worker {
 
   std::vector<Subject> forget(std::string_view end, int port) {
     const std::lock_guard lock(judging_);
-    std::vector<Subject> links = watch_.forget(end, port);
+    std::vector<Subject> links = history_.forget(end, port);
     if (!links.empty()) {
-      save_memory();
+      save_links();
       publish();
     }
     return links;
   }
 
  private:
-  void restore(std::string_view memory) {
+  void restore(std::string_view known_links) {
     try {
       if (!memory.empty()) {
-        watch_.restore(memory);
+        history_.restore(memory);
       }
     } catch (const Error& error) {
-      memory_note_ = fmt::format(
+      restore_note_ = fmt::format(
           "Links that went down before the collector started are unknown: {}.", error.what());
     }
   }
@@ -136,7 +136,7 @@ class FabricSource::Worker {
                              .departed = std::move(told.departed)};
     if (hosts != hosts_ || told.ports != agent_ports_) {
       const std::lock_guard judging(judging_);
-      watch_.set_hosts(hosts_ = std::move(hosts));
+      history_.set_hosts(hosts_ = std::move(hosts));
       if (std::exchange(agent_ports_, told.ports) != told.ports && raw_ &&
           named_topology() != *draft_.topology) {
         judge();
@@ -205,7 +205,7 @@ class FabricSource::Worker {
       sweep_note_.clear();
       take(std::move(*swept));
       measure_growth();
-      if (watch_.undecided() || (generation != 0 && generation != draft_.generation)) {
+      if (history_.undecided() || (generation != 0 && generation != draft_.generation)) {
         next_sweep_ = std::min(next_sweep_, std::max(end + kSecondLook, rested_at_));
       }
     } else {
@@ -242,7 +242,7 @@ class FabricSource::Worker {
 
   void judge() { judge(*draft_.routes); }
 
-  // Names the nodes of the newest fabric, and shows it to the watch.
+  // Names the nodes of the newest fabric, and shows it to the history.
   void judge(fabric::Routes routes) {
     auto named = std::make_shared<Fabric>(*raw_);
     named->topology = named_topology();
@@ -257,8 +257,8 @@ class FabricSource::Worker {
     draft_.topology = {named, &named->topology};
     draft_.routes = {named, &named->routes};
     draft_.counters = {named, &named->counters};
-    watch_.observe(std::move(named));
-    save_memory();
+    history_.observe(std::move(named));
+    save_links();
   }
 
   void measure_growth() {
@@ -273,19 +273,20 @@ class FabricSource::Worker {
                         : fabric::ErrorGrowth{};
   }
 
-  void save_memory() {
+  void save_links() {
     if (!files_.topology.empty()) {
       return;
     }
-    if (std::string memory = watch_.save(); !draft_.memory || *draft_.memory != memory) {
-      draft_.memory = std::make_shared<const std::string>(std::move(memory));
+    if (std::string known_links = history_.save();
+        !draft_.known_links || *draft_.known_links != known_links) {
+      draft_.known_links = std::make_shared<const std::string>(std::move(memory));
     }
   }
 
   void publish() {
     auto view = std::make_shared<FabricView>(draft_);
-    view->findings = watch_.findings();
-    view->note = trim(fmt::format("{} {}", trim(sweep_note_ + " " + file_note_), memory_note_));
+    view->findings = history_.findings();
+    view->note = trim(fmt::format("{} {}", trim(sweep_note_ + " " + file_note_), restore_note_));
     const std::lock_guard lock(mutex_);
     view_ = std::move(view);
   }
@@ -318,11 +319,11 @@ class FabricSource::Worker {
   Instant rested_at_;
 
   std::mutex judging_;  // taken before mutex_
-  fabric::Watch watch_;
+  fabric::SweepHistory history_;
   FabricView draft_;
   std::string sweep_note_;
   std::string file_note_;
-  std::string memory_note_;
+  std::string restore_note_;
 
   mutable std::mutex mutex_;  // held only for moments
   std::condition_variable_any wake_;
@@ -333,8 +334,8 @@ class FabricSource::Worker {
   std::jthread thread_;  // last, so that it stops first
 };
 
-FabricSource::FabricSource(const Config& config, std::string_view memory)
-    : worker_(std::make_unique<Worker>(config, memory)) {}
+FabricSource::FabricSource(const Config& config, std::string_view known_links)
+    : worker_(std::make_unique<Worker>(config, known_links)) {}
 
 FabricSource::~FabricSource() = default;
 

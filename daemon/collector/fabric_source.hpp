@@ -33,7 +33,7 @@ struct FabricView {
 
   // The links seen so far, to store and to give to the next FabricSource. It is another object only
   // when it has changed, and null until the first sweep.
-  std::shared_ptr<const std::string> memory;
+  std::shared_ptr<const std::string> known_links;
 };
 
 // Keeps the collector's view of the fabric fresh, on a thread of its own: from the configured
@@ -41,8 +41,8 @@ struct FabricView {
 // fabric.
 class FabricSource {
  public:
-  // Throws Error where a configured file is wrong. `memory` is an earlier FabricView::memory.
-  explicit FabricSource(const Config& config, std::string_view memory = {});
+  // Throws Error where a configured file is wrong. `memory` is an earlier FabricView::known_links.
+  explicit FabricSource(const Config& config, std::string_view known_links = {});
   FabricSource(const FabricSource&) = delete;
   FabricSource& operator=(const FabricSource&) = delete;
   ~FabricSource();

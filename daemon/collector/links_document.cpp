@@ -62,10 +62,10 @@ class Links {
 
 }  // namespace
 
-std::string links_document(const Bulletin& bulletin) {
-  const fabric::Topology& topology = *bulletin.fabric->topology;
-  const fabric::ErrorGrowth& errors = bulletin.fabric->errors;
-  Links links(bulletin.report.findings);
+std::string links_document(const RoundResult& result) {
+  const fabric::Topology& topology = *result.fabric->topology;
+  const fabric::ErrorGrowth& errors = result.fabric->errors;
+  Links links(result.report.findings);
   web::LongArray all;
   for (fabric::LinkId id = 0; id < topology.links.size(); ++id) {
     Json link = links.describe(fabric::link_subject(topology, id));
@@ -82,7 +82,7 @@ std::string links_document(const Bulletin& bulletin) {
     }
     all.add(link);
   }
-  for (const auto& [name, host] : bulletin.hosts) {
+  for (const auto& [name, host] : result.hosts) {
     for (const PortStatus& port : host.status->ports) {
       if (topology.links.empty() && port.in_use) {
         Json link =
@@ -93,7 +93,7 @@ std::string links_document(const Bulletin& bulletin) {
     }
   }
   // A link that is down is in no sweep.
-  for (const Subject& link : bulletin.report.bad_links()) {
+  for (const Subject& link : result.report.bad_links()) {
     if (!topology.links.empty() && !links.has_described(link)) {
       all.add(links.describe(link));
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/collector/bulletin.hpp"
+#include "daemon/collector/round_result.hpp"
 #include "lib/net/http.hpp"
 
 namespace ibmedic::collector {
@@ -11,6 +11,6 @@ struct DrainFigures {
   double refused = 0;
 };
 
-net::HttpReply metrics_page(const Bulletin& bulletin, const DrainFigures& drains);
+net::HttpReply metrics_page(const RoundResult& result, const DrainFigures& drains);
 
 }  // namespace ibmedic::collector

@@ -24,16 +24,17 @@ net::HttpReply failure_reply(unsigned status, const Error& error) {
   return {status, web::compact({{"error", error.what()}})};
 }
 
-net::HttpReply health(const Bulletin& bulletin) {
-  const bool stale = Clock::now() - bulletin.time > 1min;
-  return health_reply(stale ? Report{.findings = bulletin.report.findings} : bulletin.report);
+net::HttpReply health(const RoundResult& result) {
+  const bool stale = Clock::now() - result.time > 1min;
+  return health_reply(stale ? Report{.findings = result.report.findings} : result.report);
 }
 
-net::HttpReply host_page(const Bulletin& bulletin, const Desk& desk, std::string_view name) {
-  if (!bulletin.hosts.contains(name)) {
+net::HttpReply host_page(const RoundResult& result, const Controls& controls,
+                         std::string_view name) {
+  if (!result.hosts.contains(name)) {
     return net::refusal(404, "no host of that name has reported");
   }
-  return {.body = host_document(bulletin, desk.state(), std::string(name))};
+  return {.body = host_document(result, controls.state(), std::string(name))};
 }
 
 std::uint32_t number_in(const std::string& name, std::string_view text, std::uint32_t most) {
@@ -81,18 +82,18 @@ Task<net::HttpReply> document_page(Ask ask, Kind kind, net::HttpQuery query) {
 // loop nor the analysis can spare.
 class Press {
  public:
-  using Render = std::function<net::HttpReply(const Bulletin&)>;
+  using Render = std::function<net::HttpReply(const RoundResult&)>;
 
-  explicit Press(const std::shared_ptr<const Bulletin>& bulletin) : bulletin_(bulletin) {}
+  explicit Press(const std::shared_ptr<const RoundResult>& result) : result_(result) {}
 
   Task<net::HttpReply> print(Render render) {
     try {
       const auto turn = co_await queue_.enter();
       co_return co_await worker_.run(
           "the page",
-          [render, bulletin = bulletin_] {
+          [render, result = result_] {
             yield_to_loop();
-            return render(*bulletin);
+            return render(*result);
           },
           1min);
     } catch (const Error& error) {
@@ -101,7 +102,7 @@ class Press {
   }
 
  private:
-  const std::shared_ptr<const Bulletin>& bulletin_;
+  const std::shared_ptr<const RoundResult>& result_;
   Queue queue_;
   Worker worker_{1};
 };
@@ -112,20 +113,20 @@ net::HttpReply web_page() {
 
 }  // namespace
 
-net::HttpQueries queries(const std::shared_ptr<const Bulletin>& bulletin, const Desk& desk,
+net::HttpQueries queries(const std::shared_ptr<const RoundResult>& result, const Controls& controls,
                          const Ask& ask) {
-  const auto press = std::make_shared<Press>(bulletin);
-  const auto printed = [press](std::string (*document)(const Bulletin&)) {
+  const auto press = std::make_shared<Press>(result);
+  const auto printed = [press](std::string (*document)(const RoundResult&)) {
     return [press, document](const net::HttpQuery&) {
       return press->print(
-          [document](const Bulletin& of) { return net::HttpReply{.body = document(of)}; });
+          [document](const RoundResult& of) { return net::HttpReply{.body = document(of)}; });
     };
   };
-  const auto metrics = [press, &bulletin, &desk](const net::HttpQuery&) {
-    const DrainFigures drains{static_cast<double>(desk.state().drained.size()),
-                              static_cast<double>(desk.drain_cap(*bulletin)),
-                              static_cast<double>(desk.drains_refused())};
-    return press->print([drains](const Bulletin& of) { return metrics_page(of, drains); });
+  const auto metrics = [press, &result, &controls](const net::HttpQuery&) {
+    const DrainFigures drains{static_cast<double>(controls.state().drained.size()),
+                              static_cast<double>(controls.drain_cap(*result)),
+                              static_cast<double>(controls.drains_refused())};
+    return press->print([drains](const RoundResult& of) { return metrics_page(of, drains); });
   };
   return {{"/v1/events", std::bind_front(document_page, ask, Kind::kEvents)},
           {"/v1/heat", std::bind_front(document_page, ask, Kind::kHeat)},
@@ -135,13 +136,13 @@ net::HttpQueries queries(const std::shared_ptr<const Bulletin>& bulletin, const 
           {"/metrics", metrics}};
 }
 
-net::HttpRoutes pages(const std::shared_ptr<const Bulletin>& bulletin, const Desk& desk) {
+net::HttpRoutes pages(const std::shared_ptr<const RoundResult>& result, const Controls& controls) {
   using Rest = std::string_view;
   return {{"/", [](Rest) { return web_page(); }},
-          {"/v1/status", [&](Rest) { return net::HttpReply{.body = status_document(*bulletin)}; }},
-          {"/v1/report", [&](Rest) { return net::HttpReply{.body = bulletin->report_json}; }},
-          {"/v1/health", [&](Rest) { return health(*bulletin); }},
-          {"/v1/hosts/", [&](Rest name) { return host_page(*bulletin, desk, name); }}};
+          {"/v1/status", [&](Rest) { return net::HttpReply{.body = status_document(*result)}; }},
+          {"/v1/report", [&](Rest) { return net::HttpReply{.body = result->report_json}; }},
+          {"/v1/health", [&](Rest) { return health(*result); }},
+          {"/v1/hosts/", [&](Rest name) { return host_page(*result, controls, name); }}};
 }
 
 }  // namespace ibmedic::collector

@@ -22,7 +22,7 @@ IBMEDIC_FIELDS(Outcome, probe, result, from, to, started, ended, size, detail, f
 IBMEDIC_FIELDS(Testimony, same_port, clean_peers)
 
 namespace audit {
-IBMEDIC_FIELDS(PortMemory::Roles, auxiliary, retired)
+IBMEDIC_FIELDS(UsedPorts::Roles, auxiliary, retired)
 }
 
 namespace cluster {
@@ -42,9 +42,9 @@ IBMEDIC_FIELDS(Growth, host, port, counter, amount)
 IBMEDIC_FIELDS(Beat, host, instance, status, attentive_since, batches, outcomes, reached,
                peers_version, knows_used_ports, leaving, growth, asks_name)
 IBMEDIC_FIELDS(Directory, rows)
-IBMEDIC_FIELDS(RecallRequest, hosts, pairs, since, until)
+IBMEDIC_FIELDS(JobHistoryRequest, hosts, pairs, since, until)
 IBMEDIC_FIELDS(Incident, finding, ended)
-IBMEDIC_FIELDS(Recollection, incidents, growth)
+IBMEDIC_FIELDS(JobHistory, incidents, growth)
 IBMEDIC_FIELDS(DocumentRequest, kind, name, port, seconds, limit)
 IBMEDIC_FIELDS(Ack, peers, peers_version, used_ports, forget_ports, findings, silences,
                paused_until, drained, observe_only, expected_ports, name)
@@ -55,12 +55,12 @@ IBMEDIC_FIELDS(ForgetRequest, name, port, proof)
 IBMEDIC_FIELDS(SilenceRequest, names, port, seconds, reason, proof, allow_jobs)
 IBMEDIC_FIELDS(PauseRequest, seconds, proof, reason)
 IBMEDIC_FIELDS(DrainRequest, host, reason, proof, granted)
-IBMEDIC_FIELDS(DeskState, silences, paused_until, drained, pause_reason)
+IBMEDIC_FIELDS(ControlState, silences, paused_until, drained, pause_reason)
 IBMEDIC_FIELDS(Done, lines)
 IBMEDIC_FIELDS(WitnessRequest, port, asker)
 IBMEDIC_FIELDS(CheckRequest, peers, deadline)
 IBMEDIC_FIELDS(ProbeRequest, host, drills, soak_seconds, proof)
-IBMEDIC_FIELDS(AgentMemory, used_ports, peers, host, slurm_name, roles)
+IBMEDIC_FIELDS(AgentState, used_ports, peers, host, slurm_name, roles)
 // NOLINTEND
 
 namespace {
@@ -95,7 +95,7 @@ bool is_question(const Message& request) {
   return std::holds_alternative<ReportRequest>(request) ||
          std::holds_alternative<DirectoryRequest>(request) ||
          std::holds_alternative<DocumentRequest>(request) ||
-         std::holds_alternative<RecallRequest>(request) ||
+         std::holds_alternative<JobHistoryRequest>(request) ||
          std::holds_alternative<StandingRequest>(request);
 }
 

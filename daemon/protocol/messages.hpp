@@ -6,9 +6,9 @@
 #include <variant>
 #include <vector>
 
-#include "lib/diagnosis/audit/port_memory.hpp"
+#include "lib/diagnosis/audit/used_ports.hpp"
 #include "lib/diagnosis/check_verdict.hpp"
-#include "lib/diagnosis/cluster/evidence.hpp"
+#include "lib/diagnosis/evidence/evidence.hpp"
 #include "lib/diagnosis/observations.hpp"
 #include "lib/report/report.hpp"
 #include "probes/offer.hpp"
@@ -74,7 +74,7 @@ struct DirectoryRequest {};
 struct Directory {
   std::string rows;  // JSON: an array of [host, device, port, LID, GID, IP address, GUID]
 };
-struct RecallRequest {
+struct JobHistoryRequest {
   std::vector<std::string> hosts;
   std::vector<std::pair<std::string, std::string>> pairs;
   UnixTime since = 0;
@@ -84,7 +84,7 @@ struct Incident {
   Finding finding;
   UnixTime ended = 0;  // 0 while it lasts
 };
-struct Recollection {
+struct JobHistory {
   std::vector<Incident> incidents;
   std::vector<Growth> growth;
 };
@@ -159,32 +159,33 @@ struct ProbeRequest {
 };
 
 // Stored by an agent.
-struct AgentMemory {
+struct AgentState {
   std::vector<std::string> used_ports;
   PeerLists peers;
   std::string host;        // whose it is; empty where 0.1.0 wrote it
   std::string slurm_name;  // once learned
-  audit::PortMemory::Roles roles;
+  audit::UsedPorts::Roles roles;
 
-  bool operator==(const AgentMemory&) const = default;
+  bool operator==(const AgentState&) const = default;
 };
 
 // Stored by a collector, beside a SavedHost for each host.
-struct DeskState {
+struct ControlState {
   std::vector<Silence> silences;
   UnixTime paused_until = 0;
   std::set<std::string> drained;
   std::string pause_reason;
 
-  bool operator==(const DeskState&) const = default;
+  bool operator==(const ControlState&) const = default;
 };
 
 using Message =
     std::variant<Refusal, Progress, Beat, Ack, ReportRequest, ReportReply, ForgetRequest, Done,
                  DescribeRequest, HostStatus, WitnessRequest, Testimony, probes::Offer,
-                 probes::Acceptance, CheckRequest, ProbeRequest, AgentMemory, cluster::SavedHost,
-                 SilenceRequest, PauseRequest, DrainRequest, DeskState, DirectoryRequest, Directory,
-                 RecallRequest, Recollection, DocumentRequest, StandingRequest, HostRequest>;
+                 probes::Acceptance, CheckRequest, ProbeRequest, AgentState, cluster::SavedHost,
+                 SilenceRequest, PauseRequest, DrainRequest, ControlState, DirectoryRequest,
+                 Directory, JobHistoryRequest, JobHistory, DocumentRequest, StandingRequest,
+                 HostRequest>;
 
 // Whether one collector can answer it for all.
 bool is_question(const Message& request);

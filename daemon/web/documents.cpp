@@ -119,9 +119,9 @@ Rows rows_of_leaves(const fabric::Topology& topology, paths::Endpoints endpoints
 }
 
 Rows choose_rows(const fabric::Topology& topology, paths::Endpoints endpoints,
-                 std::span<const localise::Tally> tallies) {
+                 std::span<const localise::PairCount> tallies) {
   std::vector<bool> probed(endpoints.size());
-  for (const localise::Tally& tally : tallies) {
+  for (const localise::PairCount& tally : tallies) {
     probed[tally.src] = probed[tally.dst] = true;
   }
   std::vector<paths::EndpointId> used;
@@ -176,7 +176,7 @@ std::string topology_document(const fabric::Topology& topology, const HostViews&
 }
 
 std::string heat_document(const fabric::Topology& topology, paths::Endpoints endpoints,
-                          std::span<const localise::Tally> tallies, Duration window) {
+                          std::span<const localise::PairCount> tallies, Duration window) {
   struct Cell {
     std::uint64_t sent = 0;
     std::uint64_t lost = 0;
@@ -185,7 +185,7 @@ std::string heat_document(const fabric::Topology& topology, paths::Endpoints end
   };
   const Rows rows = choose_rows(topology, endpoints, tallies);
   std::map<std::pair<std::size_t, std::size_t>, Cell> sums;
-  for (const localise::Tally& tally : tallies) {
+  for (const localise::PairCount& tally : tallies) {
     Cell& cell = sums[{rows.of.at(tally.src), rows.of.at(tally.dst)}];
     cell.sent += tally.sent;
     cell.lost += tally.lost;

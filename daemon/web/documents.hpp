@@ -33,7 +33,7 @@ std::string topology_document(const fabric::Topology& topology, const HostViews&
 // From host to host in a small cluster; else from leaf to leaf or, where those are unknown, between
 // runs of hosts. A `window` of 0 is unknown.
 std::string heat_document(const fabric::Topology& topology, paths::Endpoints endpoints,
-                          std::span<const localise::Tally> tallies, Duration window);
+                          std::span<const localise::PairCount> tallies, Duration window);
 
 std::string counters_document(const fabric::Topology& topology, const fabric::Counters& counters,
                               const fabric::ErrorGrowth& errors);

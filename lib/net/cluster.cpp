@@ -2,8 +2,8 @@
 #include <spdlog/spdlog.h>
 
 #include "lib/async/worker.hpp"
+#include "lib/net/client_limit.hpp"
 #include "lib/net/deadline.hpp"
-#include "lib/net/lobby.hpp"
 #include "lib/net/tls.hpp"
 
 namespace ibmedic::net {
@@ -30,7 +30,7 @@ class Door {
     const auto channel =
         std::make_shared<TlsChannel>(*tls_, std::move(socket), TlsChannel::Role::kServer);
     try {
-      const Lobby::Place place(unproven_, address, channel->socket());
+      const ClientLimit::Place place(unproven_, address, channel->socket());
       co_await channel->shake_hands(Clock::now() + kHandshakeLimit);
     } catch (const TlsError& error) {
       complain(address, wrong_key(error));
@@ -54,7 +54,7 @@ class Door {
   std::shared_ptr<const TlsContext> tls_;
   std::size_t most_;
   Cluster::Handler handler_;
-  Lobby unproven_;
+  ClientLimit unproven_;
   std::shared_ptr<void> tickets_ = std::make_shared<char>();
   Instant next_complaint_;
 };

@@ -11,9 +11,9 @@
 
 #include "lib/async/worker.hpp"
 #include "lib/base/text.hpp"
+#include "lib/net/client_limit.hpp"
 #include "lib/net/deadline.hpp"
 #include "lib/net/gzip.hpp"
-#include "lib/net/lobby.hpp"
 
 namespace ibmedic::net {
 namespace {
@@ -30,8 +30,8 @@ struct Site {
   HttpAccess access;
   HttpRoutes routes;
   HttpQueries queries;
-  Lobby clients{256};
-  Lobby large_replies{8};  // which slow readers would keep in memory
+  ClientLimit clients{256};
+  ClientLimit large_replies{8};  // which slow readers would keep in memory
   Worker compressor{1};
 };
 
@@ -143,13 +143,13 @@ Task<std::optional<Request>> read_request(Tcp::socket& socket) {
 
 Task<> serve_one(Site& site, Tcp::socket socket) {
   const std::string address = remote_address(socket);
-  const Lobby::Place place(site.clients, address, socket);
+  const ClientLimit::Place place(site.clients, address, socket);
   const std::optional<Request> request = co_await read_request(socket);
   HttpReply reply = refusal(400, "a request is HTTP, of at most 8 KiB");
   if (request) {
     reply = co_await answer(site, *request, address.empty());
   }
-  std::optional<Lobby::Place> room;
+  std::optional<ClientLimit::Place> room;
   if (reply.body.size() > kLargeReply) {
     room.emplace(site.large_replies, address, socket);
   }

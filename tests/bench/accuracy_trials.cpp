@@ -9,9 +9,9 @@
 #include <string>
 
 #include "lib/base/time.hpp"
-#include "lib/diagnosis/fabric/findings.hpp"
 #include "lib/diagnosis/localise/window_report.hpp"
 #include "lib/diagnosis/plan/plan.hpp"
+#include "lib/diagnosis/sweep/snapshots.hpp"
 #include "lib/fabric/load.hpp"
 #include "lib/fabric/subjects.hpp"
 #include "tests/bench/accuracy_voting.hpp"
@@ -67,7 +67,7 @@ class Bench {
     }
     const std::vector<Injected>& faults = world_.inject(random, agents, rate_);
     faults_ += faults.size();
-    const std::vector<localise::Tally> tallies = probe(random, present);
+    const std::vector<localise::PairCount> tallies = probe(random, present);
 
     const Instant start = Clock::now();
     const Report report = diagnose(tallies);
@@ -91,14 +91,14 @@ class Bench {
 
  private:
   // The plan was made before the agents went missing.
-  std::vector<localise::Tally> probe(Random& random, const std::vector<bool>& present) {
+  std::vector<localise::PairCount> probe(Random& random, const std::vector<bool>& present) {
     std::vector<std::vector<paths::EndpointId>> peers(endpoints_.size());
     for (const auto [src, dst] : plan_.pairs) {
       if (present[src] && present[dst]) {
         peers[src].push_back(dst);
       }
     }
-    std::vector<localise::Tally> tallies;
+    std::vector<localise::PairCount> tallies;
     for (paths::EndpointId src = 0; src < peers.size(); ++src) {
       for (std::size_t turn = 0; turn < peers[src].size(); ++turn) {
         const paths::EndpointId dst = peers[src][turn];
@@ -111,7 +111,7 @@ class Bench {
     return tallies;
   }
 
-  [[nodiscard]] Report diagnose(const std::vector<localise::Tally>& tallies) const {
+  [[nodiscard]] Report diagnose(const std::vector<localise::PairCount>& tallies) const {
     if (!counted_) {
       return localise::report_window(model_, endpoints_, tallies, {}, {});
     }
@@ -182,9 +182,9 @@ class Bench {
 
   // Voting names cables only, so any cable of a faulty switch is taken as right.
   void score_voting(const std::vector<Injected>& faults,
-                    const std::vector<localise::Tally>& tallies) {
+                    const std::vector<localise::PairCount>& tallies) {
     std::vector<std::pair<fabric::PortRef, fabric::PortRef>> lossy;
-    for (const localise::Tally& tally : tallies) {
+    for (const localise::PairCount& tally : tallies) {
       if (tally.lost > 0) {
         lossy.emplace_back(*endpoints_[tally.src].place, *endpoints_[tally.dst].place);
       }

@@ -10,7 +10,7 @@
 #include "lib/host/sysfs.hpp"
 
 // What one look at a host shows, for `check` and the agent alike. The states of ports are
-// judge_host's to judge, and what takes time to show is PortWatch's.
+// judge_host's to judge, and what takes time to show is PortHistory's.
 namespace ibmedic::audit {
 
 // So many ports in service, at this rate or faster. Where `ports` is 0, the rate is for them all.

@@ -11,7 +11,7 @@ namespace ibmedic::cluster {
 class Bandwidths {
  public:
   void take(const Scene& scene);
-  std::vector<Finding> find_slow_ports(const Roster& roster) const;
+  std::vector<Finding> find_slow_ports(const Membership& membership) const;
 
  private:
   struct Transfer {
@@ -20,7 +20,7 @@ class Bandwidths {
     double gbps = 0;
   };
 
-  void add(const Roster& roster, const Evidence::Run& run, const Success& transfer);
+  void add(const Membership& membership, const Evidence::Run& run, const Success& transfer);
   double best_of(Epoch port) const;
 
   std::map<Epoch, std::vector<Transfer>> transfers_;

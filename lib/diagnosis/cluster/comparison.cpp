@@ -33,13 +33,13 @@ void Comparison::find_isolated_ports(const Scene& scene) {
   };
   std::map<Position, std::set<const Group*>> fabrics;
   std::vector<const Group*> lone;
-  for (const Group& group : scene.roster.groups()) {
+  for (const Group& group : scene.membership.groups()) {
     const Member& first = group.members.front();
     if (group.members.size() == 1 && info_of(first).infiniband && info_of(first).sm_guid == 0) {
       lone.push_back(&group);
     }
   }
-  for (const Group& group : scene.roster.groups()) {
+  for (const Group& group : scene.membership.groups()) {
     for (const Member& member : group.members) {
       if (!lone.empty() && group.members.size() > 1) {
         fabrics[position_of(member)].insert(&group);
@@ -72,17 +72,17 @@ void Comparison::find_isolated_ports(const Scene& scene) {
   alone_since_ = std::move(alone);
 }
 
-void Comparison::judge(const Scene& scene, bool new_roster, Verdicts& verdicts) {
-  stale_ = stale_ || new_roster;
+void Comparison::judge(const Scene& scene, bool new_membership, Verdicts& verdicts) {
+  stale_ = stale_ || new_membership;
   constexpr Duration kRestForEachPort = 300us;
   const Duration rest = std::max<Duration>(stale_ || !alone_since_.empty() ? 1s : 10s,
-                                           kRestForEachPort * std::ssize(scene.roster.ports()));
+                                           kRestForEachPort * std::ssize(scene.membership.ports()));
   if (scene.now - compared_ >= rest) {
     compared_ = scene.now;
     stale_ = false;
-    findings_ = find_odd_ones(scene.evidence, scene.roster);
+    findings_ = find_odd_ones(scene.evidence, scene.membership);
     bandwidths_.take(scene);
-    std::ranges::move(bandwidths_.find_slow_ports(scene.roster), std::back_inserter(findings_));
+    std::ranges::move(bandwidths_.find_slow_ports(scene.membership), std::back_inserter(findings_));
     find_isolated_ports(scene);
   }
   for (const Finding& finding : findings_) {

@@ -10,7 +10,7 @@ namespace ibmedic::cluster {
 // The odd one out. It walks every port and its answers seldom change, so it keeps them for a while.
 class Comparison {
  public:
-  void judge(const Scene& scene, bool new_roster, Verdicts& verdicts);
+  void judge(const Scene& scene, bool new_membership, Verdicts& verdicts);
 
  private:
   void find_isolated_ports(const Scene& scene);

@@ -38,9 +38,9 @@ void absorb_host_links(std::vector<Finding>& own, std::vector<Finding>& from_fab
   });
 }
 
-bool has_uncrossed_router(const Roster& roster) {
+bool has_uncrossed_router(const Membership& membership) {
   const PortAddress* first = nullptr;
-  return std::ranges::any_of(roster.groups(), [&](const Group& group) {
+  return std::ranges::any_of(membership.groups(), [&](const Group& group) {
     const PortAddress& address = group.members.front().peer.address;
     first = first == nullptr && address.lid != 0 ? &address : first;
     return first != nullptr && !has_route(*first, address);
@@ -70,31 +70,32 @@ bool Diagnoser::forget_host(const std::string& host) {
   return evidence_.forget(host);
 }
 
-bool Diagnoser::update_roster(const FabricState& fabric, Instant now) {
+bool Diagnoser::update_membership(const FabricState& fabric, Instant now) {
   for (const std::string& host : evidence_.take_renamed()) {
     forget_host(host);
   }
-  bool changed = planner_.advance(now) || evidence_.version() != roster_version_ ||
-                 &roster_.model() != fabric.model.get();
+  bool changed = planner_.advance(now) || evidence_.version() != membership_version_ ||
+                 &membership_.model() != fabric.model.get();
   for (const auto& [from, to] : evidence_.take_reached()) {
-    const Seat* one = roster_.find(from);
-    const Seat* other = roster_.find(to);
+    const MemberRef* one = membership_.find(from);
+    const MemberRef* other = membership_.find(to);
     if (one != nullptr && other != nullptr) {
-      changed |= reach_.join(roster_.member(*one).reach_key, roster_.member(*other).reach_key);
+      changed |=
+          reach_.join(membership_.member(*one).reach_key, membership_.member(*other).reach_key);
     }
   }
   if (changed) {
-    roster_ = Roster(evidence_, fabric.model, reach_, settings_.routed, planner_);
-    overviews_.assign(roster_.groups().size(), {});
-    roster_version_ = evidence_.version();
+    membership_ = Membership(evidence_, fabric.model, reach_, settings_.routed, planner_);
+    overviews_.assign(membership_.groups().size(), {});
+    membership_version_ = evidence_.version();
   }
   return changed;
 }
 
 void Diagnoser::look_over(const Scene& scene, Verdicts& verdicts) {
   for (std::size_t index = 0; index < overviews_.size(); ++index) {
-    if (const Group& group = roster_.groups()[index]; overviews_[index].is_due(scene.now)) {
-      const auto samples = collect_samples(roster_, group, scene.now - kRecent, kLatencyWindow);
+    if (const Group& group = membership_.groups()[index]; overviews_[index].is_due(scene.now)) {
+      const auto samples = collect_samples(membership_, group, scene.now - kRecent, kLatencyWindow);
       overviews_[index].renew(group, samples, scene.now);
       judge_latency(scene, group, samples, verdicts);
     }
@@ -117,9 +118,9 @@ bool Diagnoser::follow_orders(Orders orders, Instant now) {
 
 Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
   evidence_.expire(now);
-  const bool new_roster = update_roster(fabric, now);
+  const bool new_membership = update_membership(fabric, now);
   const Scene scene{evidence_,
-                    roster_,
+                    membership_,
                     fabric.errors,
                     now,
                     fabric.routes_changed_at,
@@ -139,7 +140,7 @@ Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
   for (Rule* rule : kRules) {
     rule(scene, verdicts);
   }
-  comparison_.judge(scene, new_roster, verdicts);
+  comparison_.judge(scene, new_membership, verdicts);
   std::ranges::move(delays.sightings, std::back_inserter(verdicts.sightings));
   for (Sighting& sighting : verdicts.sightings) {
     add_port_context(scene, sighting);
@@ -149,8 +150,8 @@ Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
        tracker_.update(std::move(verdicts.sightings), fabric.findings, now)) {
     evidence_.pardon(over.pairs, over.last_seen);
   }
-  if (follow_orders(std::move(verdicts.orders), now) || new_roster) {
-    assignments_ = std::make_shared<Assignments>(roster_, orders_);
+  if (follow_orders(std::move(verdicts.orders), now) || new_membership) {
+    assignments_ = std::make_shared<Assignments>(membership_, orders_);
   }
   diagnosis.assignments = assignments_;
   diagnosis.expected_ports = census_.follow(evidence_, now);
@@ -163,7 +164,7 @@ Diagnosis Diagnoser::diagnose(const FabricState& fabric, Instant now) {
   });
   absorb_host_links(own, from_fabric);
   fold_remarks(own);
-  fold_flaps(roster_, own);
+  fold_flaps(membership_, own);
   pool_cable_findings(own, from_fabric);
   const auto others = std::ranges::partition(
       own, [](const Finding& one) { return one.loss_rate || one.code == "switch_down"; });
@@ -206,7 +207,7 @@ void Diagnoser::describe_coverage(Report& report, Instant now) const {
 
   std::vector<std::string> alone;
   std::size_t blind_trunks = 0;
-  for (const Group& group : roster_.groups()) {
+  for (const Group& group : membership_.groups()) {
     blind_trunks += group.blind_trunks;
     for (const Member& member : group.members) {
       if (group.pairs.empty() && member.planned) {
@@ -222,7 +223,7 @@ void Diagnoser::describe_coverage(Report& report, Instant now) const {
     report.notes.push_back(fmt::format("Not probed: {} of {}, with no peer known to be in reach.",
                                        count_of(alone.size(), "port"), name_hosts(alone)));
   }
-  if (has_uncrossed_router(roster_)) {
+  if (has_uncrossed_router(membership_)) {
     report.notes.emplace_back(
         "Not probed: the way between InfiniBand subnets whose ports have no FLID. If a router "
         "joins them, it is untested.");

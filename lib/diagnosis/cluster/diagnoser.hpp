@@ -5,8 +5,8 @@
 #include <string>
 
 #include "lib/diagnosis/cluster/comparison.hpp"
-#include "lib/diagnosis/cluster/expected_ports.hpp"
 #include "lib/diagnosis/cluster/tracker.hpp"
+#include "lib/diagnosis/evidence/expected_ports.hpp"
 #include "lib/report/report.hpp"
 
 namespace ibmedic::cluster {
@@ -41,7 +41,7 @@ class Diagnoser {
   Evidence& evidence() { return evidence_; }
   const Evidence& evidence() const { return evidence_; }
   const Reach& reach() const { return reach_; }
-  const Roster& roster() const { return roster_; }
+  const Membership& membership() const { return membership_; }
 
   // Takes in what an earlier run knew. What this one has heard since stands.
   void restore(const std::map<std::string, SavedHost>& hosts, const Reach::Joins& joins,
@@ -54,7 +54,7 @@ class Diagnoser {
   Diagnosis diagnose(const FabricState& fabric, Instant now);
 
  private:
-  bool update_roster(const FabricState& fabric, Instant now);
+  bool update_membership(const FabricState& fabric, Instant now);
   void look_over(const Scene& scene, Verdicts& verdicts);
   bool follow_orders(Orders orders, Instant now);
   void describe_coverage(Report& report, Instant now) const;
@@ -64,9 +64,9 @@ class Diagnoser {
   Evidence evidence_;
   Reach reach_;
   Planner planner_;
-  Roster roster_;
+  Membership membership_;
   std::vector<Overview> overviews_;
-  std::uint64_t roster_version_ = 0;
+  std::uint64_t membership_version_ = 0;
   Comparison comparison_;
   PortCensus census_;
   Tracker tracker_;

@@ -60,12 +60,12 @@ void fold_remarks(std::vector<Finding>& findings) {
   }
 }
 
-void fold_flaps(const Roster& roster, std::vector<Finding>& findings) {
+void fold_flaps(const Membership& membership, std::vector<Finding>& findings) {
   constexpr std::size_t kFewestHosts = 3;
   for (auto& [leaf, flaps] : extract<paths::SwitchId>(findings, [&](const Finding& one) {
-         return one.code == "link_flapping"
-                    ? std::optional(roster.model().leaf_of(roster.place_of(on_host(one.subject))))
-                    : std::nullopt;
+         return one.code == "link_flapping" ? std::optional(membership.model().leaf_of(
+                                                  membership.place_of(on_host(one.subject))))
+                                            : std::nullopt;
        })) {
     // One bad cable must not make victims of the hosts whose links have flapped a little.
     const auto critical = std::ranges::partition(
@@ -83,9 +83,10 @@ void fold_flaps(const Roster& roster, std::vector<Finding>& findings) {
     findings.push_back(
         {.code = worst.code,
          .severity = worst.severity,
-         .subject = leaf == paths::kNoSwitch ? Subject()
-                                             : fabric::switch_subject(roster.model().topology(),
-                                                                      roster.model().node_of(leaf)),
+         .subject = leaf == paths::kNoSwitch
+                        ? Subject()
+                        : fabric::switch_subject(membership.model().topology(),
+                                                 membership.model().node_of(leaf)),
          .summary = fmt::format("The links of {} hosts keep going down.", hosts.size()),
          .action = "Check the power and the log of the switch that they share.",
          .evidence = {worst.summary},

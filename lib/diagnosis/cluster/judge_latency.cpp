@@ -22,8 +22,8 @@ bool is_timed(const Sample& sample) {
 }
 
 // Of a large group, only those that bear on the slow ones.
-std::vector<localise::Tally> tallies_of(const Scene& scene, const Group& group,
-                                        std::span<const Sample> samples, double excess_us) {
+std::vector<localise::PairCount> tallies_of(const Scene& scene, const Group& group,
+                                            std::span<const Sample> samples, double excess_us) {
   std::vector<Sample> slow;
   for (const Sample& sample : samples) {
     if (is_timed(sample) && sample.tally.min_rtt_us > excess_us) {
@@ -35,12 +35,12 @@ std::vector<localise::Tally> tallies_of(const Scene& scene, const Group& group,
   }
   Focus focus;
   if (Overview::is_large(group)) {
-    focus =
-        scene.overview_of(group).focus(scene.roster.model(), group.endpoints, slow, kLatencyWindow);
+    focus = scene.overview_of(group).focus(scene.membership.model(), group.endpoints, slow,
+                                           kLatencyWindow);
     std::ranges::transform(focus.stand_ins, std::back_inserter(focus.pairs), &Focus::StandIn::pair);
     std::ranges::sort(focus.pairs);
   }
-  std::vector<localise::Tally> tallies;
+  std::vector<localise::PairCount> tallies;
   for (const Sample& sample : samples) {
     if (const Tally& tally = sample.tally;
         is_timed(sample) &&
@@ -68,7 +68,7 @@ void judge_latency(const Scene& scene, const Group& group, std::span<const Sampl
   }
   const double excess_us = excess_limit_us(std::move(times));
   const localise::Localisation found = localise::find_delay(
-      scene.roster.model(), group.endpoints, tallies_of(scene, group, samples, excess_us),
+      scene.membership.model(), group.endpoints, tallies_of(scene, group, samples, excess_us),
       localise::kLive, {.excess_us = excess_us});
   for (const localise::Fault& fault : found.faults) {
     Sighting sighting{.finding = localise::to_finding(fault),

@@ -83,7 +83,7 @@ class Inquiry {
 
   void confirm_repair(const Sighting& held) {
     if (held.finding.subject.own_host().empty() && !held.pairs.empty() && !is_full_mesh()) {
-      order(plan::crossing_pairs(scene_.roster.model(), group_.endpoints, held.finding.subject,
+      order(plan::crossing_pairs(scene_.membership.model(), group_.endpoints, held.finding.subject,
                                  by_tables_));
     }
   }
@@ -174,7 +174,7 @@ class Inquiry {
 
   void separate(const localise::Fault& fault) {
     if (!fault.alternatives.empty() && !is_full_mesh()) {
-      order(plan::separating_pairs(scene_.roster.model(), group_.endpoints, fault.subject,
+      order(plan::separating_pairs(scene_.membership.model(), group_.endpoints, fault.subject,
                                    fault.alternatives, by_tables_));
     }
   }
@@ -205,7 +205,7 @@ void judge_loss(const Scene& scene, Verdicts& verdicts) {
   const bool loss_held = std::ranges::any_of(
       scene.held, [](const Sighting& one) { return !one.pairs.empty() && !one.finding.clearing; });
   std::set<Subject> shared;
-  for (const Group& group : scene.roster.groups()) {
+  for (const Group& group : scene.membership.groups()) {
     Inquiry loss(scene, group, Failure::kLoss, verdicts);
     Inquiry corruption(scene, group, Failure::kCorruption, verdicts);
     // A large group is searched for faint faults only when its overview is renewed.

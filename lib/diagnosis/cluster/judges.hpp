@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "lib/diagnosis/cluster/assignments.hpp"
 #include "lib/diagnosis/cluster/overview.hpp"
+#include "lib/diagnosis/plan/assignments.hpp"
 #include "lib/fabric/counters.hpp"
 
 // Each judge looks at one kind of evidence, and keeps nothing from one call to the next.
@@ -24,18 +24,18 @@ struct Sighting {
 
 struct Scene {
   const Evidence& evidence;
-  const Roster& roster;
+  const Membership& membership;
   const fabric::ErrorGrowth& errors;
   Instant now;
   Instant routes_changed_at;                    // older probes may have gone another way
-  std::span<const Overview> overviews;          // in step with the roster's groups
+  std::span<const Overview> overviews;          // in step with the membership's groups
   const Orders& orders;                         // those in force
   std::span<const Sighting> held;               // the findings of the report
   const std::set<std::string>& expected_hosts;  // empty: those that have ever reported
   Instant started;                              // the collector
 
   const Overview& overview_of(const Group& group) const {
-    return overviews[&group - roster.groups().data()];
+    return overviews[&group - membership.groups().data()];
   }
 };
 

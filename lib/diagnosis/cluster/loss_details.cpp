@@ -24,7 +24,7 @@ void add_size(const Scene& scene, const Sum& sum, Finding& finding) {
   std::uint32_t size = UINT32_MAX;
   for (const auto& [one, other] : sum.pairs) {
     for (const Epoch port : {one, other}) {
-      size = std::min(size, scene.roster.member(*scene.roster.find(port)).peer.address.mtu);
+      size = std::min(size, scene.membership.member(*scene.membership.find(port)).peer.address.mtu);
     }
   }
   finding.size_bytes = size;
@@ -51,9 +51,9 @@ void add_completions(const Scene& scene, const Sum& sum, Finding& finding) {
       const auto known = scene.evidence.failures().find({from, to, Probe::kRetry});
       if (known != scene.evidence.failures().end() &&
           known->second.last.result == Result::kRetryExceeded && ++failed <= kMostQuoted) {
-        finding.evidence.push_back(
-            fmt::format("{} to {}: {}.", scene.roster.end(*scene.roster.find(from)).host,
-                        scene.roster.end(*scene.roster.find(to)).host, known->second.last.detail));
+        finding.evidence.push_back(fmt::format(
+            "{} to {}: {}.", scene.membership.end(*scene.membership.find(from)).host,
+            scene.membership.end(*scene.membership.find(to)).host, known->second.last.detail));
       }
     }
   }

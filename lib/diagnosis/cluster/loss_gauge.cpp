@@ -23,7 +23,7 @@ const localise::Fault* find(std::span<const localise::Fault> faults, const Subje
 
 std::span<const Sample> LossGauge::recent_failures() {
   if (!recent_failures_) {
-    recent_failures_ = collect_failures(scene_.roster, group_, start_of(scene_, kLongestLook));
+    recent_failures_ = collect_failures(scene_.membership, group_, start_of(scene_, kLongestLook));
   }
   return *recent_failures_;
 }

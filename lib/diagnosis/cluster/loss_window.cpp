@@ -83,10 +83,10 @@ void add_stand_ins(const Scene& scene, const Group& group, const Focus& focus, I
 // They were ordered to tell suspects apart, and may be newer than the overview.
 void add_extra_pairs(const Scene& scene, const Group& group, std::vector<Pair>& pairs) {
   for (const auto& [from, to] : scene.orders.extra_pairs) {
-    const Seat* source = scene.roster.find(from);
-    const Seat* target = scene.roster.find(to);
+    const MemberRef* source = scene.membership.find(from);
+    const MemberRef* target = scene.membership.find(to);
     if (source != nullptr && target != nullptr && source->group == target->group &&
-        &scene.roster.groups()[source->group] == &group) {
+        &scene.membership.groups()[source->group] == &group) {
       pairs.push_back({source->id, target->id});
     }
   }
@@ -100,15 +100,15 @@ Focus focus_on(const Scene& scene, const Group& group, std::span<const Sample> f
     return {.pairs = group.pairs, .concentrated = true};
   }
   Focus focus =
-      scene.overview_of(group).focus(scene.roster.model(), group.endpoints, failures, window);
+      scene.overview_of(group).focus(scene.membership.model(), group.endpoints, failures, window);
   add_extra_pairs(scene, group, focus.pairs);
   return focus;
 }
 
 std::vector<Sample> collect(const Scene& scene, const Group& group, const Focus& focus,
                             Instant from) {
-  return Overview::is_large(group) ? collect_samples(scene.roster, group, from, focus.pairs)
-                                   : collect_samples(scene.roster, group, from);
+  return Overview::is_large(group) ? collect_samples(scene.membership, group, from, focus.pairs)
+                                   : collect_samples(scene.membership, group, from);
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ Instant start_of(const Scene& scene, Duration window) {
 std::vector<Sample> samples_of(const Scene& scene, const Group& group, Duration window,
                                bool concentrated_only) {
   const Instant from = start_of(scene, window);
-  const std::vector<Sample> failures = collect_failures(scene.roster, group, from);
+  const std::vector<Sample> failures = collect_failures(scene.membership, group, from);
   if (failures.empty()) {
     return {};
   }
@@ -136,7 +136,7 @@ std::vector<Sample> samples_of(const Scene& scene, const Group& group, Duration 
 
 std::vector<Sample> reported_samples(const Scene& scene, const Group& group, Duration window) {
   const Instant from = start_of(scene, window);
-  const std::vector<Sample> failures = collect_failures(scene.roster, group, from);
+  const std::vector<Sample> failures = collect_failures(scene.membership, group, from);
   return collect(scene, group, focus_on(scene, group, failures, window), from);
 }
 
@@ -146,14 +146,14 @@ std::uint32_t failures_in(const Tally& tally, Failure kind) {
 
 localise::Localisation locate(const Scene& scene, const Group& group,
                               std::span<const Sample> samples, Failure kind) {
-  std::vector<localise::Tally> tallies;
+  std::vector<localise::PairCount> tallies;
   tallies.reserve(samples.size());
   for (const Sample& sample : samples) {
     const std::uint32_t sent =
         sample.tally.sent - (kind == Failure::kCorruption ? sample.tally.lost : 0);
     tallies.push_back({sample.src, sample.dst, sent, failures_in(sample.tally, kind)});
   }
-  return localise::find_loss(scene.roster.model(), group.endpoints, tallies, localise::kLive,
+  return localise::find_loss(scene.membership.model(), group.endpoints, tallies, localise::kLive,
                              scene.errors);
 }
 

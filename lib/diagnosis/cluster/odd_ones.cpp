@@ -7,8 +7,8 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/audit/audit.hpp"
-#include "lib/diagnosis/cluster/expected_ports.hpp"
 #include "lib/diagnosis/cluster/odd_ones.hpp"
+#include "lib/diagnosis/evidence/expected_ports.hpp"
 #include "lib/host/traits.hpp"
 
 namespace ibmedic::cluster {
@@ -270,7 +270,7 @@ void judge_roce_group(const Group& group, Findings& findings) {
 
 }  // namespace
 
-std::vector<Finding> find_odd_ones(const Evidence& evidence, const Roster& roster) {
+std::vector<Finding> find_odd_ones(const Evidence& evidence, const Membership& membership) {
   std::map<std::string, std::vector<Voter>> boards;
   Poll<std::string> agents;
   for (const auto& [name, record] : evidence.hosts()) {
@@ -293,7 +293,7 @@ std::vector<Finding> find_odd_ones(const Evidence& evidence, const Roster& roste
     }
   }
   judge_versions(agents, "ibmedic", "", findings);
-  for (const Group& group : roster.groups()) {
+  for (const Group& group : membership.groups()) {
     if (!info_of(group.members.front()).infiniband) {
       judge_roce_group(group, findings);
     }

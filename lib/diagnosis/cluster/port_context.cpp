@@ -7,15 +7,15 @@
 namespace ibmedic::cluster {
 namespace {
 
-void weigh_by_pairs(const Roster& roster, Sighting& sighting) {
+void weigh_by_pairs(const Membership& membership, Sighting& sighting) {
   std::set<std::string_view> with_auxiliary;
   std::set<std::string_view> with_fabric;
   bool between_fabric_ports = false;
   for (const auto& [one, other] : sighting.pairs) {
     bool auxiliary = false;
-    for (const Seat* seat : {roster.find(one), roster.find(other)}) {
-      if (seat != nullptr) {
-        const Member& member = roster.member(*seat);
+    for (const MemberRef* ref : {membership.find(one), membership.find(other)}) {
+      if (ref != nullptr) {
+        const Member& member = membership.member(*ref);
         (member.auxiliary ? with_auxiliary : with_fabric).insert(member.peer.host);
         auxiliary |= member.auxiliary;
       }
@@ -50,14 +50,14 @@ void add_port_context(const Scene& scene, Sighting& sighting) {
     return;
   }
   if (finding.severity == Severity::kCritical) {
-    weigh_by_pairs(scene.roster, sighting);
+    weigh_by_pairs(scene.membership, sighting);
   }
-  const Seat* seat =
-      sighting.pairs.empty() ? nullptr : scene.roster.find(sighting.pairs.begin()->first);
+  const MemberRef* ref =
+      sighting.pairs.empty() ? nullptr : scene.membership.find(sighting.pairs.begin()->first);
   const Subject::Kind kind = finding.subject.kind;
-  if (seat != nullptr && (kind == Subject::Kind::kSwitch || kind == Subject::Kind::kLink) &&
-      scene.roster.shares_place(scene.roster.end(*seat).host)) {
-    finding.evidence.push_back(tell_rail(scene.roster.end(*seat).device));
+  if (ref != nullptr && (kind == Subject::Kind::kSwitch || kind == Subject::Kind::kLink) &&
+      scene.membership.shares_place(scene.membership.end(*ref).host)) {
+    finding.evidence.push_back(tell_rail(scene.membership.end(*ref).device));
   }
 }
 

@@ -9,8 +9,8 @@ namespace {
 // Gathers samples, one source after the other.
 class Sampler {
  public:
-  Sampler(const Roster& roster, const Group& group, Instant from)
-      : roster_(roster), group_(group), from_(from) {}
+  Sampler(const Membership& membership, const Group& group, Instant from)
+      : membership_(membership), group_(group), from_(from) {}
 
   void add(paths::EndpointId src, Duration enough, const auto& is_wanted) {
     const Member& source = group_.members[src];
@@ -33,15 +33,15 @@ class Sampler {
 
  private:
   void add(paths::EndpointId src, const TallyBatch& batch, const Tally& tally) {
-    const Seat* seat = roster_.find(tally.peer);
-    if (seat == nullptr || &roster_.groups()[seat->group] != &group_ ||
-        (tally.lost > 0 && !group_.members[seat->id].host->attended(batch.first, batch.last))) {
+    const MemberRef* ref = membership_.find(tally.peer);
+    if (ref == nullptr || &membership_.groups()[ref->group] != &group_ ||
+        (tally.lost > 0 && !group_.members[ref->id].host->attended(batch.first, batch.last))) {
       return;
     }
     auto sample =
-        std::ranges::find(samples_.begin() + own_start_, samples_.end(), seat->id, &Sample::dst);
+        std::ranges::find(samples_.begin() + own_start_, samples_.end(), ref->id, &Sample::dst);
     if (sample == samples_.end()) {
-      sample = samples_.insert(sample, {.src = src, .dst = seat->id});
+      sample = samples_.insert(sample, {.src = src, .dst = ref->id});
     }
     sample->tally.add(tally);
     sample->span += batch.last - batch.first;
@@ -51,7 +51,7 @@ class Sampler {
     }
   }
 
-  const Roster& roster_;
+  const Membership& membership_;
   const Group& group_;
   Instant from_;
   std::vector<Sample> samples_;
@@ -60,9 +60,9 @@ class Sampler {
 
 }  // namespace
 
-std::vector<Sample> collect_samples(const Roster& roster, const Group& group, Instant from,
+std::vector<Sample> collect_samples(const Membership& membership, const Group& group, Instant from,
                                     Duration enough) {
-  Sampler sampler(roster, group, from);
+  Sampler sampler(membership, group, from);
   sampler.reserve(group.pairs.size());
   for (paths::EndpointId src = 0; src < group.members.size(); ++src) {
     sampler.add(src, enough, [](const Tally&) { return true; });
@@ -70,9 +70,9 @@ std::vector<Sample> collect_samples(const Roster& roster, const Group& group, In
   return sampler.take();
 }
 
-std::vector<Sample> collect_samples(const Roster& roster, const Group& group, Instant from,
+std::vector<Sample> collect_samples(const Membership& membership, const Group& group, Instant from,
                                     std::span<const paths::Pair> pairs) {
-  Sampler sampler(roster, group, from);
+  Sampler sampler(membership, group, from);
   std::vector<Epoch> peers;
   for (auto pair = pairs.begin(); pair != pairs.end();) {
     const paths::EndpointId src = pair->src;
@@ -85,8 +85,9 @@ std::vector<Sample> collect_samples(const Roster& roster, const Group& group, In
   return sampler.take();
 }
 
-std::vector<Sample> collect_failures(const Roster& roster, const Group& group, Instant from) {
-  Sampler sampler(roster, group, from);
+std::vector<Sample> collect_failures(const Membership& membership, const Group& group,
+                                     Instant from) {
+  Sampler sampler(membership, group, from);
   for (paths::EndpointId src = 0; src < group.members.size(); ++src) {
     if (group.members[src].host->last_failure >= from) {
       sampler.add(src, Duration::max(),

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "lib/diagnosis/cluster/roster.hpp"
+#include "lib/diagnosis/evidence/membership.hpp"
 
 namespace ibmedic::cluster {
 
@@ -21,15 +21,16 @@ struct Sample {
 
 // The pings sent since `from` that can be held against the fabric. Of each source it takes no more
 // batches, from the newest back, than it needs to cover `enough`.
-std::vector<Sample> collect_samples(const Roster& roster, const Group& group, Instant from,
+std::vector<Sample> collect_samples(const Membership& membership, const Group& group, Instant from,
                                     Duration enough = Duration::max());
 
 // The same for some pairs, which are sorted.
-std::vector<Sample> collect_samples(const Roster& roster, const Group& group, Instant from,
+std::vector<Sample> collect_samples(const Membership& membership, const Group& group, Instant from,
                                     std::span<const paths::Pair> pairs);
 
 // The same for the pairs that have lost or corrupted a ping, counting only the tallies that did.
-std::vector<Sample> collect_failures(const Roster& roster, const Group& group, Instant from);
+std::vector<Sample> collect_failures(const Membership& membership, const Group& group,
+                                     Instant from);
 
 // How many of the group's ports the samples come from.
 std::size_t count_sources(std::span<const Sample> samples);

@@ -33,11 +33,11 @@ bool has_alibi(const Window& window, const Blame& blame) {
 // others must have lost probes to it, and probes must have been lost within its leaf.
 bool lacks_witnesses(const Window& window, const Blame& blame) {
   const EndpointId port = blame.suspect.part.id;
-  Tally inward;
-  Tally local;
+  PairCount inward;
+  PairCount local;
   for (const Exposure& exposure : *blame.exposures) {
     for (const std::uint32_t index : window.trials.tallies_of(exposure.trial)) {
-      const Tally& tally = window.tallies[index];
+      const PairCount& tally = window.tallies[index];
       if (tally.dst == port) {
         inward.sent += tally.sent;
         inward.lost += tally.lost;

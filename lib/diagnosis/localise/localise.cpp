@@ -71,10 +71,10 @@ Localisation explain(const Window& window, bool unavoidable_only) {
 }
 
 Localisation localise(const paths::PathModel& model, paths::Endpoints endpoints,
-                      std::span<const Tally> tallies, const Strictness& strictness,
+                      std::span<const PairCount> tallies, const Strictness& strictness,
                       const fabric::ErrorGrowth& errors, bool unavoidable_only) {
   std::uint64_t lost = 0;
-  for (const Tally& tally : tallies) {
+  for (const PairCount& tally : tallies) {
     lost += tally.lost;
   }
   if (lost == 0 || lost < strictness.fewest_lost) {
@@ -85,7 +85,7 @@ Localisation localise(const paths::PathModel& model, paths::Endpoints endpoints,
   return explain({model, endpoints, tallies, trials, priors, strictness}, unavoidable_only);
 }
 
-void list_unexplained(std::span<const Tally> tallies, Localisation& result) {
+void list_unexplained(std::span<const PairCount> tallies, Localisation& result) {
   std::vector<bool> explained(tallies.size());
   for (const Fault& fault : result.faults) {
     for (const std::size_t index : fault.explains) {
@@ -99,7 +99,7 @@ void list_unexplained(std::span<const Tally> tallies, Localisation& result) {
   }
 }
 
-double median_rtt(std::span<const Tally> tallies, const std::vector<std::size_t>& indices) {
+double median_rtt(std::span<const PairCount> tallies, const std::vector<std::size_t>& indices) {
   std::vector<double> times;
   times.reserve(indices.size());
   for (const std::size_t index : indices) {
@@ -112,7 +112,7 @@ double median_rtt(std::span<const Tally> tallies, const std::vector<std::size_t>
 }  // namespace
 
 Localisation find_loss(const paths::PathModel& model, paths::Endpoints endpoints,
-                       std::span<const Tally> tallies, const Strictness& strictness,
+                       std::span<const PairCount> tallies, const Strictness& strictness,
                        const fabric::ErrorGrowth& errors) {
   Localisation result = localise(model, endpoints, tallies, strictness, errors, false);
   list_unexplained(tallies, result);
@@ -120,22 +120,22 @@ Localisation find_loss(const paths::PathModel& model, paths::Endpoints endpoints
 }
 
 Localisation find_delay(const paths::PathModel& model, paths::Endpoints endpoints,
-                        std::span<const Tally> tallies, const Strictness& strictness,
+                        std::span<const PairCount> tallies, const Strictness& strictness,
                         const DelayLimits& limits) {
-  const auto timed = [&](const Tally& tally) {
+  const auto timed = [&](const PairCount& tally) {
     return tally.sent >= tally.lost + limits.fewest_replies ? tally.min_rtt_us : std::nullopt;
   };
   // Where every pair is slow, the quickest is no measure of health.
   double healthy = limits.excess_us / 2;
-  for (const Tally& tally : tallies) {
+  for (const PairCount& tally : tallies) {
     healthy = std::min(healthy, timed(tally).value_or(healthy));
   }
 
   // A slow tally counts as a few lost probes and a quick one as a few returned, which makes this
   // the search for a dead part.
   constexpr std::uint64_t kWeight = 5;
-  std::vector<Tally> votes(tallies.begin(), tallies.end());
-  for (Tally& vote : votes) {
+  std::vector<PairCount> votes(tallies.begin(), tallies.end());
+  for (PairCount& vote : votes) {
     const std::optional<double> time = timed(vote);
     vote.sent = time ? kWeight : 0;
     vote.lost = time && *time > healthy + limits.excess_us ? kWeight : 0;

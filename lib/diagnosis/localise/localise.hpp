@@ -16,7 +16,7 @@
 namespace ibmedic::localise {
 
 // The round trips from one port to another in one window. A pair may have several.
-struct Tally {
+struct PairCount {
   paths::EndpointId src = 0;
   paths::EndpointId dst = 0;
   std::uint64_t sent = 0;
@@ -88,7 +88,7 @@ struct Localisation {
 
 // `errors`, if it has any links, must be for the model's topology.
 Localisation find_loss(const paths::PathModel& model, paths::Endpoints endpoints,
-                       std::span<const Tally> tallies, const Strictness& strictness,
+                       std::span<const PairCount> tallies, const Strictness& strictness,
                        const fabric::ErrorGrowth& errors = {});
 
 // A tally is slow where even its quickest round trip is `excess_us` above the quickest tally's.
@@ -98,7 +98,7 @@ struct DelayLimits {
 };
 
 Localisation find_delay(const paths::PathModel& model, paths::Endpoints endpoints,
-                        std::span<const Tally> tallies, const Strictness& strictness,
+                        std::span<const PairCount> tallies, const Strictness& strictness,
                         const DelayLimits& limits = {});
 
 }  // namespace ibmedic::localise

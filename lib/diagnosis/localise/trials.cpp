@@ -5,11 +5,11 @@
 
 namespace ibmedic::localise {
 
-Trials::Trials(std::span<const Tally> tallies) {
+Trials::Trials(std::span<const PairCount> tallies) {
   std::vector<std::pair<std::uint64_t, std::uint32_t>> by_pair;
   by_pair.reserve(tallies.size());
   for (std::uint32_t index = 0; index < tallies.size(); ++index) {
-    const Tally& tally = tallies[index];
+    const PairCount& tally = tallies[index];
     if (tally.sent > 0 && tally.src != tally.dst) {
       const auto [a, b] = std::minmax(tally.src, tally.dst);
       by_pair.emplace_back((std::uint64_t{a} << 32U) | b, index);
@@ -17,7 +17,7 @@ Trials::Trials(std::span<const Tally> tallies) {
   }
   std::ranges::sort(by_pair);
   for (const auto& [pair, index] : by_pair) {
-    const Tally& tally = tallies[index];
+    const PairCount& tally = tallies[index];
     const auto [a, b] = std::minmax(tally.src, tally.dst);
     if (trials_.empty() || trials_.back().a != a || trials_.back().b != b) {
       trials_.push_back({.a = a, .b = b});

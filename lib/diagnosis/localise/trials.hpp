@@ -23,7 +23,7 @@ struct Trial {
 class Trials {
  public:
   // Leaves out tallies with nothing sent, and those from a port to itself.
-  explicit Trials(std::span<const Tally> tallies);
+  explicit Trials(std::span<const PairCount> tallies);
 
   [[nodiscard]] TrialId size() const { return trials_.size(); }
   [[nodiscard]] const Trial& operator[](TrialId id) const { return trials_[id]; }

@@ -10,7 +10,7 @@ namespace ibmedic::localise {
 struct Window {
   const paths::PathModel& model;
   paths::Endpoints endpoints;
-  std::span<const Tally> tallies;
+  std::span<const PairCount> tallies;
   const Trials& trials;
   const Priors& priors;
   const Strictness& strictness;

@@ -16,14 +16,14 @@ namespace ibmedic::localise {
 namespace {
 
 // Loss that is too great for chance, where no part explains it well, must not pass for health.
-void add_unplaced_loss(std::span<const Tally> tallies, paths::Endpoints endpoints,
+void add_unplaced_loss(std::span<const PairCount> tallies, paths::Endpoints endpoints,
                        const Localisation& loss, std::vector<Finding>& findings) {
   std::set<std::size_t> doubtful;
   for (const Fault& fault : loss.suspected) {
     std::ranges::set_intersection(fault.explains, loss.unexplained,
                                   std::inserter(doubtful, doubtful.end()));
   }
-  Tally sum;
+  PairCount sum;
   std::set<std::string> hosts;
   for (const std::size_t index : doubtful) {
     sum.sent += tallies[index].sent;
@@ -64,10 +64,10 @@ void add_erring_cables(const Localisation& loss, std::vector<Finding>& from_fabr
 }
 
 void note_gaps(const paths::PathModel& model, paths::Endpoints endpoints,
-               std::span<const Tally> tallies, bool by_tables, Report& report) {
+               std::span<const PairCount> tallies, bool by_tables, Report& report) {
   std::vector<paths::Pair> pairs;
   std::vector<bool> probed(endpoints.size());
-  for (const Tally& tally : tallies) {
+  for (const PairCount& tally : tallies) {
     if (tally.sent > 0) {
       pairs.push_back({.src = tally.src, .dst = tally.dst});
       probed[tally.src] = probed[tally.dst] = true;
@@ -102,7 +102,7 @@ void note_gaps(const paths::PathModel& model, paths::Endpoints endpoints,
 }  // namespace
 
 Report report_window(const paths::PathModel& model, paths::Endpoints endpoints,
-                     std::span<const Tally> tallies, const fabric::ErrorGrowth& errors,
+                     std::span<const PairCount> tallies, const fabric::ErrorGrowth& errors,
                      std::vector<Finding> from_fabric) {
   const Localisation loss = find_loss(model, endpoints, tallies, kOffline, errors);
   std::vector<Finding> from_probes;
@@ -117,7 +117,7 @@ Report report_window(const paths::PathModel& model, paths::Endpoints endpoints,
   add_erring_cables(loss, from_fabric);
 
   Report report{
-      .has_evidence = std::ranges::any_of(tallies, [](const Tally& t) { return t.sent > 0; }),
+      .has_evidence = std::ranges::any_of(tallies, [](const PairCount& t) { return t.sent > 0; }),
       .findings = merge_findings(std::move(from_probes), std::move(from_fabric))};
   if (!report.has_evidence) {
     report.notes.emplace_back("Loss and delay were not tested: there are no probe results.");

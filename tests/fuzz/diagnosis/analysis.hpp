@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lib/diagnosis/fabric/findings.hpp"
 #include "lib/diagnosis/plan/plan.hpp"
+#include "lib/diagnosis/sweep/snapshots.hpp"
 #include "lib/fabric/names.hpp"
 #include "lib/report/terminal.hpp"
 #include "tests/fuzz/fuzzing.hpp"

@@ -1,4 +1,4 @@
-#include "lib/diagnosis/localise/results_file.hpp"
+#include "lib/diagnosis/evidence/results_file.hpp"
 #include "lib/diagnosis/localise/window_report.hpp"
 #include "tests/fuzz/diagnosis/analysis.hpp"
 #include "tests/fuzz/fuzzing.hpp"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "lib/diagnosis/audit/port_memory.hpp"
-#include "lib/diagnosis/audit/port_watch.hpp"
+#include "lib/diagnosis/audit/port_history.hpp"
+#include "lib/diagnosis/audit/used_ports.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "tests/unit/diagnosis/audit_hosts.hpp"
 
@@ -12,7 +12,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 struct Watched {
-  PortWatch watch;
+  PortHistory watch;
   Instant now = Instant() + 1h;
 
   // A reading a minute.
@@ -38,7 +38,7 @@ struct Watched {
   }
 };
 
-TEST(PortWatch, JudgesCountersByGrowth) {
+TEST(PortHistory, JudgesCountersByGrowth) {
   struct Row {
     const char* counter;
     std::vector<std::uint64_t> values;
@@ -75,7 +75,7 @@ TEST(PortWatch, JudgesCountersByGrowth) {
   }
 }
 
-TEST(PortWatch, ACounterThatCouldNotBeReadBringsNoOldTotal) {
+TEST(PortHistory, ACounterThatCouldNotBeReadBringsNoOldTotal) {
   Watched port;
   port.read("port_rcv_errors", {0});
   port.read("symbol_error", {9000});
@@ -84,7 +84,7 @@ TEST(PortWatch, ACounterThatCouldNotBeReadBringsNoOldTotal) {
   EXPECT_EQ(port.verdict(), "");
 }
 
-TEST(PortWatch, ErrorsOfALinkThatRetrainedDoNotCount) {
+TEST(PortHistory, ErrorsOfALinkThatRetrainedDoNotCount) {
   Watched port;
   port.read("symbol_error", {0});
   port.flap(1, 10s);
@@ -92,7 +92,7 @@ TEST(PortWatch, ErrorsOfALinkThatRetrainedDoNotCount) {
   EXPECT_EQ(port.verdict(), "");
 }
 
-TEST(PortWatch, AFindingKeepsItsTextAndEndsOnceClean) {
+TEST(PortHistory, AFindingKeepsItsTextAndEndsOnceClean) {
   Watched port;
   port.read("symbol_error", {0, 200, 400});
   const Finding raised = port.findings().at(0);
@@ -105,7 +105,7 @@ TEST(PortWatch, AFindingKeepsItsTextAndEndsOnceClean) {
   EXPECT_THAT(port.findings(), IsEmpty());
 }
 
-TEST(PortWatch, CountsFlaps) {
+TEST(PortHistory, CountsFlaps) {
   struct Row {
     int times;
     Duration apart;
@@ -129,7 +129,7 @@ TEST(PortWatch, CountsFlaps) {
 }
 
 struct Remembering {
-  PortMemory memory;
+  UsedPorts memory;
   Instant now = Instant() + 1h;
 
   Lines see(HostStatus host, const std::vector<std::string>& exclude = {}) {
@@ -141,7 +141,7 @@ struct Remembering {
   }
 };
 
-TEST(PortMemory, MissesAPortAlsoAfterADisklessReboot) {
+TEST(UsedPorts, MissesAPortAlsoAfterADisklessReboot) {
   Remembering agent;
   agent.memory.remember({"mlx5_0:1", "mlx5_1:1"});
   HostStatus host = healthy_host("n1", 1);
@@ -152,7 +152,7 @@ TEST(PortMemory, MissesAPortAlsoAfterADisklessReboot) {
   EXPECT_THAT(agent.see(host, {"mlx5_1"}), IsEmpty());
 }
 
-TEST(PortMemory, AReplacedAdapterIsNoFault) {
+TEST(UsedPorts, AReplacedAdapterIsNoFault) {
   HostStatus replaced = healthy_host("n1", 2);
   replaced.ports[1].info.device = "ibp3s0";
   Remembering running;
@@ -164,7 +164,7 @@ TEST(PortMemory, AReplacedAdapterIsNoFault) {
   EXPECT_THAT(rebooted.see(replaced), IsEmpty());
 }
 
-TEST(PortMemory, ABondStandsForItsTwoPorts) {
+TEST(UsedPorts, ABondStandsForItsTwoPorts) {
   Remembering agent;
   agent.see(healthy_host("n1", 3));
   HostStatus bonded = healthy_host("n1", 2);
@@ -174,7 +174,7 @@ TEST(PortMemory, ABondStandsForItsTwoPorts) {
   EXPECT_THAT(agent.see(bonded), ElementsAre("critical port_down: n1 mlx5_0 port 1"));
 }
 
-TEST(PortMemory, AnAddressIsMissedAfterAWhile) {
+TEST(UsedPorts, AnAddressIsMissedAfterAWhile) {
   Remembering agent;
   HostStatus host = healthy_host("n1", 2);
   make_roce(host.ports[0].info);

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "lib/base/error.hpp"
-#include "lib/diagnosis/fabric/findings.hpp"
+#include "lib/diagnosis/sweep/snapshots.hpp"
 #include "tests/unit/diagnosis/fabric_lines.hpp"
 #include "tests/unit/small_fabric.hpp"
 

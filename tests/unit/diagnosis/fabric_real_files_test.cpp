@@ -6,7 +6,7 @@
 #include <set>
 
 #include "lib/base/error.hpp"
-#include "lib/diagnosis/fabric/findings.hpp"
+#include "lib/diagnosis/sweep/snapshots.hpp"
 #include "lib/fabric/load.hpp"
 #include "tests/table_walk.hpp"
 #include "tests/unit/diagnosis/fabric_lines.hpp"

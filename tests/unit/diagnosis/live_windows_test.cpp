@@ -19,8 +19,8 @@ struct Onset {
   std::function<bool(Pair)> crosses;
 };
 
-std::vector<Tally> draw_window(const ProbedFabric& site, const std::vector<Pair>& pairs,
-                               const Onset& onset, std::mt19937& random) {
+std::vector<PairCount> draw_window(const ProbedFabric& site, const std::vector<Pair>& pairs,
+                                   const Onset& onset, std::mt19937& random) {
   const auto choose = [&](std::initializer_list<double> values) {
     return std::data(values)[random() % values.size()];
   };
@@ -30,9 +30,9 @@ std::vector<Tally> draw_window(const ProbedFabric& site, const std::vector<Pair>
   const double most_lag = choose({0, 0.3, 1});
   const bool quiet_are_missing = random() % 2 == 0;
 
-  std::vector<Tally> window;
+  std::vector<PairCount> window;
   for (paths::EndpointId src = 0; src < site.endpoints.size(); ++src) {
-    std::vector<Tally> own;
+    std::vector<PairCount> own;
     for (const Pair pair : pairs) {
       if (pair.src == src) {
         own.push_back({.src = src, .dst = pair.dst});
@@ -42,7 +42,7 @@ std::vector<Tally> draw_window(const ProbedFabric& site, const std::vector<Pair>
     std::size_t turn = random();
     bool any = false;
     for (int probe = 0; probe < 20 * length; ++probe) {
-      Tally& tally = own[turn++ % own.size()];
+      PairCount& tally = own[turn++ % own.size()];
       const bool struck = lag + (probe / 20.0) < since_onset && onset.crosses({src, tally.dst});
       const bool lost = std::bernoulli_distribution(struck ? rate : 1e-4)(random);
       ++tally.sent;
@@ -67,7 +67,7 @@ void expect_no_wrong_name(const ProbedFabric& site, int windows) {
   for (int seed = 0; seed < windows; ++seed) {
     std::mt19937 random(seed);
     const Onset& onset = onsets[seed % onsets.size()];
-    const std::vector<Tally> window = draw_window(site, pairs, onset, random);
+    const std::vector<PairCount> window = draw_window(site, pairs, onset, random);
     for (const Fault& fault : find_loss(site.model, site.endpoints, window, kLive).faults) {
       ++named;
       EXPECT_EQ(describe(fault.subject), describe(onset.culprit))
@@ -88,8 +88,8 @@ TEST(LiveWindows, NameNothingWrongAmongSixtyHosts) {
 TEST(LiveWindows, EachLossyTallyIsExplainedOrNot) {
   const ProbedFabric site(3, 2, 3);
   EXPECT_TRUE(rc::check([&] {
-    std::vector<Tally> tallies(*rc::gen::inRange(0, 60));
-    for (Tally& tally : tallies) {
+    std::vector<PairCount> tallies(*rc::gen::inRange(0, 60));
+    for (PairCount& tally : tallies) {
       tally = {.src = *rc::gen::inRange(0U, 9U),
                .dst = *rc::gen::inRange(0U, 9U),
                .sent = *rc::gen::element<std::uint64_t>(0, 1, 40, 1'000'000'000'000)};

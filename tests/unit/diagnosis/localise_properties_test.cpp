@@ -33,7 +33,7 @@ struct Broken {
     tallies = site.probe(200, [&](Pair pair) { return rate * fault.second(pair); });
   }
 
-  [[nodiscard]] std::vector<std::string> named(const std::vector<Tally>& window) const {
+  [[nodiscard]] std::vector<std::string> named(const std::vector<PairCount>& window) const {
     return subjects_of(find_loss(site.model, site.endpoints, window, kOffline).faults);
   }
 
@@ -41,7 +41,7 @@ struct Broken {
   int spines = between(1, 4);
   ProbedFabric site{leaves, spines, between(4, 8)};
   Subject culprit;
-  std::vector<Tally> tallies;
+  std::vector<PairCount> tallies;
 };
 
 TEST(LocaliseProperties, OneFaultIsNamedExactly) {
@@ -54,9 +54,9 @@ TEST(LocaliseProperties, OneFaultIsNamedExactly) {
 TEST(LocaliseProperties, TalliesMayBeSplitReversedAndShuffled) {
   EXPECT_TRUE(rc::check([](unsigned seed) {
     const Broken broken;
-    std::vector<Tally> pieces;
-    for (const Tally& whole : broken.tallies) {
-      const Tally half{whole.dst, whole.src, whole.sent / 2, whole.lost / 2};
+    std::vector<PairCount> pieces;
+    for (const PairCount& whole : broken.tallies) {
+      const PairCount half{whole.dst, whole.src, whole.sent / 2, whole.lost / 2};
       pieces.push_back(half);
       pieces.push_back({whole.src, whole.dst, whole.sent - half.sent, whole.lost - half.lost});
     }
@@ -101,7 +101,7 @@ TEST(LocaliseProperties, BackgroundLossBlamesNothing) {
   EXPECT_TRUE(rc::check([](unsigned seed) {
     Broken broken;
     std::mt19937 random(seed);
-    for (Tally& tally : broken.tallies) {
+    for (PairCount& tally : broken.tallies) {
       tally.sent = 40;
       tally.lost = random() % 10'000 < tally.sent ? 1 : 0;
     }

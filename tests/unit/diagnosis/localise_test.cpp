@@ -15,7 +15,7 @@ using testing::IsEmpty;
 using testing::UnorderedElementsAre;
 using Known = ProbedFabric::Known;
 
-Localisation judge(const ProbedFabric& site, const std::vector<Tally>& tallies,
+Localisation judge(const ProbedFabric& site, const std::vector<PairCount>& tallies,
                    const fabric::ErrorGrowth& errors = {}) {
   return find_loss(site.model, site.endpoints, tallies, kOffline, errors);
 }
@@ -29,7 +29,7 @@ class SmallTree : public testing::TestWithParam<Strictness> {
   }
 
   ProbedFabric site{3, 1, 2, Known::kTopologyConf};
-  std::vector<Tally> tallies;
+  std::vector<PairCount> tallies;
 };
 INSTANTIATE_TEST_SUITE_P(, SmallTree, testing::Values(kOffline, kLive));
 
@@ -98,7 +98,7 @@ TEST_P(SmallTree, TwoHostsAloneAreAPair) {
     if (model.switch_count() == 0) {
       two[0].place = two[1].place = std::nullopt;
     }
-    const std::vector<Tally> dead = {{0, 1, 40, 40}, {1, 0, 40, 40}};
+    const std::vector<PairCount> dead = {{0, 1, 40, 40}, {1, 0, 40, 40}};
     const auto result = find_loss(model, two, dead, GetParam());
     ASSERT_THAT(subjects_of(result.faults), ElementsAre("path between h0 and h3"));
     EXPECT_THAT(result.faults[0].cut_off_hosts, IsEmpty());
@@ -108,7 +108,7 @@ TEST_P(SmallTree, TwoHostsAloneAreAPair) {
 TEST_P(SmallTree, DelayIsPutWhereItIsAdded) {
   const auto slowed = [&](const std::function<bool(Pair)>& is_slow) {
     judge(20, [](Pair) { return 0; });
-    for (Tally& tally : tallies) {
+    for (PairCount& tally : tallies) {
       tally.min_rtt_us = 500 + (1000 * tally.src) + (is_slow({tally.src, tally.dst}) ? 30'000 : 0);
     }
     return find_delay(site.model, site.endpoints, tallies, GetParam()).faults;
@@ -243,7 +243,7 @@ TEST(Ecmp, PairsThatKeepToOnePathConvictNoHost) {
 
 TEST(Tables, MoreFaultsThanTheSearchNamesAreOwnedUpTo) {
   const ProbedFabric site(24, 1, 20);
-  std::vector<Tally> tallies;
+  std::vector<PairCount> tallies;
   for (const Pair pair : plan::make_plan(site.model, site.endpoints).pairs) {
     if (!site.is_remote(pair)) {
       const bool dead = pair.src % 2 == 0 || pair.dst % 2 == 0;

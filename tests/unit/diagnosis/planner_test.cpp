@@ -1,4 +1,4 @@
-#include "lib/diagnosis/cluster/planner.hpp"
+#include "lib/diagnosis/plan/planner.hpp"
 
 #include <gtest/gtest.h>
 

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "lib/diagnosis/audit/audit.hpp"
-#include "lib/diagnosis/audit/port_memory.hpp"
-#include "lib/diagnosis/cluster/expected_ports.hpp"
+#include "lib/diagnosis/audit/used_ports.hpp"
+#include "lib/diagnosis/evidence/expected_ports.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "tests/unit/diagnosis/audit_hosts.hpp"
 
@@ -31,8 +31,8 @@ HostStatus with_down(HostStatus host, const std::vector<int>& rails) {
 }
 
 struct Agent {
-  PortMemory memory;
-  PortMemory::Settings settings;
+  UsedPorts memory;
+  UsedPorts::Settings settings;
 
   Lines see(HostStatus host) {
     for (PortStatus& port : host.ports) {
@@ -61,7 +61,7 @@ TEST(PortRoles, TheDefaultRoutesPortOnlyWarnsAlsoAfterARestart) {
 TEST(PortRoles, EthernetBesideInfinibandOnlyWarnsUnlessConfigured) {
   HostStatus host = healthy_host("n1", 2);
   make_roce(host.ports[1].info);
-  const auto lose_it = [&](const PortMemory::Settings& settings) {
+  const auto lose_it = [&](const UsedPorts::Settings& settings) {
     Agent agent{.settings = settings};
     agent.see(host);
     return agent.see(with_down(host, {1}));

@@ -76,9 +76,9 @@ class ProbedFabric {
   [[nodiscard]] Subject spine(int id) const { return leaf(leaves_ + id); }
 
   // The planned pairs, each losing just the share that `loss` gives.
-  [[nodiscard]] std::vector<localise::Tally> probe(
+  [[nodiscard]] std::vector<localise::PairCount> probe(
       std::uint64_t sent, const std::function<double(paths::Pair)>& loss) const {
-    std::vector<localise::Tally> tallies;
+    std::vector<localise::PairCount> tallies;
     for (const paths::Pair pair : plan::make_plan(model, endpoints).pairs) {
       const auto lost = static_cast<std::uint64_t>(std::lround(loss(pair) * sent));
       tallies.push_back({.src = pair.src, .dst = pair.dst, .sent = sent, .lost = lost});

@@ -359,9 +359,10 @@ TEST(PaperCluster, TheResultsOfANewerAgentsProbesCountAgainstNobody) {
 TEST(PaperCluster, OldCleanPingsTakeLessRoomAndStillCount) {
   PaperCluster site(4, 1);
   site.run(3min);
-  const cluster::Roster& roster = site.diagnoser.roster();
+  const cluster::Membership& membership = site.diagnoser.membership();
   std::uint32_t sent = 0;
-  for (const auto& sample : collect_samples(roster, roster.groups().at(0), site.now - 123s)) {
+  for (const auto& sample :
+       collect_samples(membership, membership.groups().at(0), site.now - 123s)) {
     sent += sample.tally.sent;
   }
   EXPECT_GT(sent, 4 * 20 * 80);
@@ -411,7 +412,7 @@ TEST(PaperCluster, InfinibandPortsWithNoKnownManagerFindTheirOwnFabric) {
   site.loss = [](int a, int b, bool) { return (a < 20) != (b < 20) ? 1.0 : 0.0; };
   site.run(40s);
   EXPECT_THAT(site.ever, IsEmpty());
-  EXPECT_EQ(site.diagnoser.roster().groups().size(), 2);
+  EXPECT_EQ(site.diagnoser.membership().groups().size(), 2);
   EXPECT_EQ(site.report().coverage->pairs, 2 * 20 * 19);
 }
 

@@ -18,12 +18,12 @@ constexpr std::size_t kMostQuoted = 3;
 
 struct Failed {
   const Attempts* attempts;
-  Seat from;
-  Seat to;
+  MemberRef from;
+  MemberRef to;
 
   const Outcome& outcome() const { return attempts->last; }
   Epoch port(Role role) const { return role == Role::kSource ? outcome().from : outcome().to; }
-  Seat other(Role role) const { return role == Role::kSource ? to : from; }
+  MemberRef other(Role role) const { return role == Role::kSource ? to : from; }
 };
 using Failures = std::vector<Failed>;
 
@@ -77,7 +77,7 @@ class Court {
         // Where its partners all fail as well, the fault is nobody's own.
         const bool stands_out = std::ranges::any_of(own, [&](const Failed& failed) {
           return !accused_ports.contains(
-              scene_.roster.member(failed.other(side.second)).peer.epoch);
+              scene_.membership.member(failed.other(side.second)).peer.epoch);
         });
         if (stands_out && convicted.insert(side.first).second) {
           convict(side.first, side.second, own);
@@ -97,13 +97,13 @@ class Court {
 
   void admit(const Attempts& attempts) {
     const Outcome& outcome = attempts.last;
-    const Seat* from = scene_.roster.find(outcome.from);
-    const Seat* to = scene_.roster.find(outcome.to);
+    const MemberRef* from = scene_.membership.find(outcome.from);
+    const MemberRef* to = scene_.membership.find(outcome.to);
     if (from == nullptr || to == nullptr || from->group != to->group) {
       return;
     }
-    const Member& source = scene_.roster.member(*from);
-    const Member& target = scene_.roster.member(*to);
+    const Member& source = scene_.membership.member(*from);
+    const Member& target = scene_.membership.member(*to);
     const std::string code = finding_of(outcome).code;
     const bool corrupt = outcome.result == Result::kCorrupt;
     // Lost pings take a while to be known, and would explain it.
@@ -154,7 +154,7 @@ class Court {
   std::vector<std::string> partners(const Failures& failures, Role role) const {
     std::set<std::string> hosts;
     for (const Failed& failed : failures) {
-      hosts.insert(scene_.roster.end(failed.other(role)).host);
+      hosts.insert(scene_.membership.end(failed.other(role)).host);
     }
     return {hosts.begin(), hosts.end()};
   }
@@ -179,16 +179,17 @@ class Court {
         failures, {}, [](const Failed& failed) { return failed.outcome().size; });
     Finding finding = finding_of(smallest->outcome());
     for (const Failed& failed : std::span(failures).first(std::min(failures.size(), kMostQuoted))) {
-      finding.evidence.push_back(fmt::format("{} to {}: {}.", scene_.roster.end(failed.from).host,
-                                             scene_.roster.end(failed.to).host,
-                                             failed.outcome().detail));
+      finding.evidence.push_back(
+          fmt::format("{} to {}: {}.", scene_.membership.end(failed.from).host,
+                      scene_.membership.end(failed.to).host, failed.outcome().detail));
     }
     return finding;
   }
 
   void convict(Epoch port, Role role, const Failures& own) {
     Finding finding = with_evidence(own);
-    convict_port(finding, scene_.roster.end(*scene_.roster.find(port)), partners(own, role));
+    convict_port(finding, scene_.membership.end(*scene_.membership.find(port)),
+                 partners(own, role));
     verdicts_.sightings.push_back({.finding = std::move(finding), .last_seen = scene_.now});
     if (role == Role::kTarget) {
       verdicts_.orders.retest.insert(port);
@@ -199,8 +200,8 @@ class Court {
   bool was_explained(const Failed& failed) const {
     const std::string code = finding_of(failed.outcome()).code;
     return std::ranges::any_of(scene_.held, [&](const Sighting& held) {
-      const auto names = [&](Seat seat) {
-        return held.finding.subject == host_subject(scene_.roster.end(seat));
+      const auto names = [&](MemberRef ref) {
+        return held.finding.subject == host_subject(scene_.membership.end(ref));
       };
       return held.finding.code == code && failed.outcome().started <= held.last_seen &&
              (names(failed.from) || names(failed.to));
@@ -217,8 +218,8 @@ class Court {
       verdicts_.orders.retest.insert(failed.outcome().to);
       const Attempts& attempts = *failed.attempts;
       if (attempts.last.ended - attempts.failing_since >= kInquiry && !was_explained(failed)) {
-        pairs[{scene_.roster.end(failed.from).host, scene_.roster.end(failed.to).host}].push_back(
-            failed);
+        pairs[{scene_.membership.end(failed.from).host, scene_.membership.end(failed.to).host}]
+            .push_back(failed);
         lasting.push_back(failed);
       }
     }

@@ -51,11 +51,11 @@ struct Census {
 
 // One finding for the ports that went down together. The tracker keeps their own out of the report.
 void judge_together(const Scene& scene, Verdicts& verdicts) {
-  const Roster& roster = scene.roster;
+  const Membership& membership = scene.membership;
   std::map<std::pair<paths::SwitchId, std::string>, Census> leaves;
   std::map<std::string, Census> rails;
-  for (std::size_t index = 0; index < roster.ports().size(); ++index) {
-    const fabric::AgentPort& port = roster.ports()[index];
+  for (std::size_t index = 0; index < membership.ports().size(); ++index) {
+    const fabric::AgentPort& port = membership.ports()[index];
     const HostRecord& record = scene.evidence.hosts().at(port.host);
     if (!record.reporting(scene.now)) {
       continue;
@@ -69,11 +69,11 @@ void judge_together(const Scene& scene, Verdicts& verdicts) {
     }
     const std::string rail = status.info.key();
     rails[rail].add(port.host, record, status, scene.now);
-    if (const auto leaf = roster.model().leaf_of(roster.places()[index]);
+    if (const auto leaf = membership.model().leaf_of(membership.places()[index]);
         leaf != paths::kNoSwitch) {
       // In a topology.conf one leaf stands for that of each rail.
-      leaves[{leaf, roster.model().topology().physical ? "" : rail}].add(port.host, record, status,
-                                                                         scene.now);
+      leaves[{leaf, membership.model().topology().physical ? "" : rail}].add(port.host, record,
+                                                                             status, scene.now);
     }
   }
   const auto sight = [&](Finding finding) {
@@ -82,10 +82,10 @@ void judge_together(const Scene& scene, Verdicts& verdicts) {
   std::vector<Finding> switches;
   for (const auto& [key, leaf] : leaves) {
     if (leaf.gathered && leaf.ports_down == leaf.ports && leaf.hosts.size() >= 2) {
-      const Subject subject =
-          fabric::switch_subject(roster.model().topology(), roster.model().node_of(key.first));
+      const Subject subject = fabric::switch_subject(membership.model().topology(),
+                                                     membership.model().node_of(key.first));
       switches.push_back(leaf.finding(subject, "on " + describe(subject)));
-      if (roster.shares_place(*leaf.hosts.begin())) {
+      if (membership.shares_place(*leaf.hosts.begin())) {
         switches.back().evidence.push_back(tell_rail(key.second));
       }
     }
@@ -107,9 +107,9 @@ void judge_together(const Scene& scene, Verdicts& verdicts) {
   }
 }
 
-void name_far_end(const Roster& roster, Finding& finding) {
-  if (const auto place = roster.place_of(finding.subject)) {
-    const fabric::Topology& topology = roster.model().topology();
+void name_far_end(const Membership& membership, Finding& finding) {
+  if (const auto place = membership.place_of(finding.subject)) {
+    const fabric::Topology& topology = membership.model().topology();
     finding.evidence.push_back(fmt::format(
         "Its cable leads to {}.", describe(fabric::link_end(topology, topology.peer(*place)))));
   }
@@ -131,7 +131,7 @@ void judge_ports(const Scene& scene, Verdicts& verdicts) {
         if (since != record.down_since.end() && scene.now - since->second < kGathering) {
           continue;
         }
-        name_far_end(scene.roster, finding);
+        name_far_end(scene.membership, finding);
       }
       // The tracker holds a finding as long as the agent does, and the two times must not add up.
       if (!finding.clearing) {

@@ -28,10 +28,10 @@ std::map<std::string, std::map<std::string, std::string>> find_stalls(const Scen
   for (const auto& [key, attempts] : scene.evidence.failures()) {
     const Outcome& outcome = attempts.last;
     if (outcome.result == Result::kReceiverNotReady && scene.now - outcome.ended < 5s) {
-      const Seat* from = scene.roster.find(outcome.from);
-      const Seat* to = scene.roster.find(outcome.to);
+      const MemberRef* from = scene.membership.find(outcome.from);
+      const MemberRef* to = scene.membership.find(outcome.to);
       if (from != nullptr && to != nullptr) {
-        stalls[scene.roster.end(*to).host][scene.roster.end(*from).host] = outcome.detail;
+        stalls[scene.membership.end(*to).host][scene.membership.end(*from).host] = outcome.detail;
       }
     }
   }

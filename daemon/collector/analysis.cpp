@@ -1,0 +1,269 @@
+#include "daemon/collector/analysis.hpp"
+
+#include <fmt/format.h>
+#include <malloc.h>
+
+#include "daemon/collector/controls.hpp"
+#include "daemon/collector/documents.hpp"
+#include "daemon/collector/job_queries.hpp"
+#include "daemon/common/service.hpp"
+#include "lib/base/hostlist.hpp"
+#include "lib/base/text.hpp"
+#include "lib/diagnosis/host_findings.hpp"
+#include "lib/report/json.hpp"
+
+namespace ibmedic::collector {
+namespace {
+
+constexpr Duration kSaveEvery = 2s;
+// Each thread has a heap of its own, whose free pages glibc would keep for that thread alone.
+constexpr Duration kTrimEvery = 10s;
+constexpr Duration kKnockAfter = 5s;
+
+cluster::Settings settings_of(const Config& config) {
+  const Config::Collector& own = config.collector;
+  return {{own.hosts.begin(), own.hosts.end()}, own.clear_after, own.routed, config.severity};
+}
+
+}  // namespace
+
+Analysis::Analysis(const Config& config)
+    : config_(config),
+      file_(state_file(config, "collector.db")),
+      saved_state_(file_),
+      history_(file_, started_, config.collector.clear_after),
+      diagnoser_(settings_of(config), cluster::Reach(), Clock::now()),
+      logged_(history_.open_findings()) {
+  restore();
+  if (!source_) {
+    source_ = std::make_unique<FabricSource>(config_);
+  }
+}
+
+// A file that is locked at the start is read later, and merged with what has happened meanwhile.
+void Analysis::restore() {
+  if (saved_controls_ || !saved_state_.load()) {
+    return;
+  }
+  diagnoser_.restore(saved_state_.hosts(), saved_state_.joins(), Clock::now());
+  saved_controls_ = std::make_shared<const protocol::ControlState>(saved_state_.controls());
+  controls_ = merge(*saved_controls_, std::move(controls_));
+  source_ = std::make_unique<FabricSource>(config_, saved_state_.fabric());
+  view_ = nullptr;
+  told_version_ = 0;
+}
+
+std::shared_ptr<const RoundResult> Analysis::round(Inbox inbox) {
+  restore();
+  for (Inbox::Arrival& arrival : inbox.arrivals) {
+    count(arrival.beat);
+    history_.add(arrival.beat.growth, unix_now());
+    diagnoser_.evidence().take(static_cast<Heartbeat&&>(arrival.beat), arrival.address,
+                               arrival.when);
+  }
+  for (const Inbox::Knock& knock : inbox.knocks) {
+    diagnoser_.evidence().take_knock(knock.host, knock.answered, knock.when);
+  }
+  const Instant now = Clock::now();
+  if (auto view = source_->view(); view != view_) {
+    follow_fabric(*view);
+    view_ = std::move(view);
+  }
+  cluster::Diagnosis diagnosis = diagnoser_.diagnose(fabric_, now);
+  tell_fabric(now);
+  if (diagnosis.probes_fail) {
+    source_->sweep_soon();
+  }
+  finish(diagnosis.report);
+  note_stranded(diagnosis.report, now);
+  // Nothing is shown before it is on the disk.
+  if (history_.has_news() || now - saved_ >= kSaveEvery) {
+    save();
+  }
+  if (!file_.failure().empty()) {
+    diagnosis.report.notes.push_back(fmt::format("No history is being kept: {}.", file_.failure()));
+  }
+  for (const std::string& name : file_.set_aside()) {
+    diagnosis.report.notes.push_back(
+        fmt::format("The database was damaged. The history until then is in {}.", name));
+  }
+
+  if (now - trimmed_ >= kTrimEvery) {
+    trimmed_ = now;
+    malloc_trim(0);
+  }
+
+  auto result = std::make_shared<RoundResult>(
+      RoundResult{.time = now,
+                  .report = std::move(diagnosis.report),
+                  .assignments = diagnosis.assignments,
+                  .fabric = view_,
+                  .expected_ports = diagnosis.expected_ports,
+                  .saved_controls = saved_controls_,
+                  .state_locked = !saved_controls_ && file_.is_locked()});
+  result->report_json = render_json(result->report);
+  result->topology_version =
+      fmt::format("{}.{}.{}", started_, view_->generation, diagnoser_.evidence().version());
+  describe_hosts(*result);
+  return result_ = std::move(result);
+}
+
+std::string Analysis::set_controls(protocol::ControlState controls, bool restored) {
+  controls_ = restored || !saved_controls_ ? std::move(controls)
+                                           : merge(*saved_controls_, std::move(controls));
+  return save() ? "" : file_.failure();
+}
+
+void Analysis::count(const Heartbeat& beat) {
+  for (const TallyBatch& batch : beat.batches) {
+    const auto port = std::ranges::find(beat.status->ports, batch.port, &PortStatus::epoch);
+    if (port != beat.status->ports.end()) {
+      totals_[beat.host][port->info.key()].add(batch);
+    }
+  }
+}
+
+void Analysis::finish(Report& report) {
+  const UnixTime now = unix_now();
+  std::ranges::copy_if(controls_.silences, std::back_inserter(report.silences),
+                       [now](const Silence& silence) { return silence.until > now; });
+  report.settle({});  // applies the silences
+  history_.follow(report.findings, now);
+  report.settle(config_.severity);  // for those from before the restart
+  if (controls_.paused_until > now) {
+    report.paused_until = controls_.paused_until;
+    report.pause_reason = controls_.pause_reason;
+    report.notes.push_back(describe_pause(report));
+  }
+  if (!view_->note.empty()) {
+    report.notes.push_back(view_->note);
+  }
+  log_changes(logged_, report.findings);
+  logged_ = report.findings;
+}
+
+// Slurm may power a drained node down, and checks no node that is off.
+void Analysis::note_stranded(Report& report, Instant now) const {
+  const cluster::Evidence::Hosts& hosts = diagnoser_.evidence().hosts();
+  std::vector<std::string> stranded;
+  std::ranges::copy_if(controls_.drained, std::back_inserter(stranded),
+                       [&](const std::string& host) {
+                         const auto record = hosts.find(host);
+                         return record != hosts.end() &&
+                                (record->second.departed || now - record->second.heard > 1min);
+                       });
+  if (!stranded.empty()) {
+    report.notes.push_back(fmt::format(
+        "Drained, with no agent running, and so not resumed until they are up again: {}.",
+        name_hosts(stranded)));
+  }
+}
+
+void Analysis::follow_fabric(const FabricView& view) {
+  if (!view_ || view.generation != view_->generation) {
+    fabric_.model = std::make_shared<paths::PathModel>(*view.topology, *view.routes);
+  }
+  fabric_.errors = view.errors;
+  fabric_.findings = view.findings;
+  fabric_.routes_changed_at = view.routes_changed_at.value_or(Instant());
+}
+
+void Analysis::tell_fabric(Instant now) {
+  std::set<std::string> reporting;
+  std::set<std::string> departed;
+  for (const auto& [name, record] : diagnoser_.evidence().hosts()) {
+    // The links of a host that is booting may still be training.
+    if (record.departed || (record.reporting(now) && record.status->booting)) {
+      departed.insert(departed.end(), name);
+    } else if (record.reporting(now)) {
+      reporting.insert(reporting.end(), name);
+    }
+  }
+  if (const std::uint64_t version = diagnoser_.evidence().version();
+      std::exchange(told_version_, version) != version) {
+    source_->set_agent_ports(diagnoser_.membership().ports());
+    std::erase_if(totals_, [&](const auto& one) {
+      return !diagnoser_.evidence().hosts().contains(one.first);
+    });
+  }
+  source_->set_reporting_hosts(std::move(reporting));
+  source_->set_departed_hosts(std::move(departed));
+}
+
+void Analysis::describe_hosts(RoundResult& result) const {
+  for (const auto& [name, record] : diagnoser_.evidence().hosts()) {
+    const auto totals = totals_.find(name);
+    result.hosts[name] = {.status = record.status,
+                          .totals = totals == totals_.end() ? PortTotalsByKey() : totals->second,
+                          .presence = record.departed                 ? Presence::kDeparted
+                                      : record.reporting(result.time) ? Presence::kReporting
+                                                                      : Presence::kSilent,
+                          .used_ports = {record.used_ports.begin(), record.used_ports.end()}};
+    if (!record.status->system_name.empty()) {
+      result.learned_names[{record.address, record.status->system_name}] = name;
+    }
+    if (!record.departed && result.time - record.heard > kKnockAfter) {
+      result.silent.push_back({name, record.address, record.status->cluster_port});
+    }
+  }
+  for (const Finding& finding : result.report.findings) {
+    if (const std::string host = finding.subject.own_host(); !host.empty()) {
+      // A host that is one suspect among others must not fail its checks.
+      Finding& told = result.findings[host].emplace_back(finding);
+      if (!keeps_from_jobs(finding, host)) {
+        told.severity = std::min(told.severity, Severity::kWarning);
+      }
+      continue;
+    }
+    // Each victim is told of itself alone, or the answers would grow with the square of the outage.
+    Finding brief = finding;
+    brief.crossing_hosts.clear();
+    brief.cut_off_hosts.clear();
+    for (const std::string& host : finding.cut_off_hosts) {
+      result.findings[host].emplace_back(brief).cut_off_hosts = {host};
+    }
+  }
+}
+
+protocol::Done Analysis::forget(const protocol::ForgetRequest& request) {
+  protocol::Done done;
+  if (request.port == 0 && diagnoser_.forget_host(request.name)) {
+    done.lines.push_back("Forgot host " + request.name);
+  }
+  for (const Subject& link : source_->forget(request.name, request.port)) {
+    diagnoser_.forget_link(link);
+    done.lines.push_back("Forgot " + describe(link));
+  }
+  if (history_.forget_inherited(request.name, request.port) && done.lines.empty()) {
+    done.lines.push_back("Forgot what was found there before the restart");
+  }
+  if (done.lines.empty()) {
+    throw Error(
+        fmt::format("the collector knows no host, and no lost or faulty link, called {}",
+                    printable(describe(LinkEnd{.name = request.name, .port = request.port}))));
+  }
+  round({});  // The membership must not go on pointing at a forgotten host.
+  save();
+  return done;
+}
+
+protocol::Message Analysis::answer(const protocol::Message& question) {
+  if (const auto* request = std::get_if<protocol::JobHistoryRequest>(&question)) {
+    history_.write(unix_now());
+    return job_history(*request, diagnoser_.membership(), history_);
+  }
+  if (const auto* request = std::get_if<protocol::DocumentRequest>(&question)) {
+    return protocol::ReportReply{
+        document(*request, {*result_, diagnoser_.membership(), controls_, history_})};
+  }
+  return list_addresses(diagnoser_.evidence(), *view_->topology);
+}
+
+bool Analysis::save() {
+  history_.write(unix_now());
+  saved_ = Clock::now();
+  return saved_state_.save(diagnoser_.evidence().hosts(), diagnoser_.reach().joins(), controls_,
+                           view_ ? view_->known_links : nullptr);
+}
+
+}  // namespace ibmedic::collector

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "daemon/collector/fabric_source.hpp"
+#include "daemon/collector/history.hpp"
+#include "daemon/collector/round_result.hpp"
+#include "daemon/collector/saved_state.hpp"
+#include "daemon/protocol/messages.hpp"
+#include "lib/diagnosis/cluster/diagnoser.hpp"
+
+namespace ibmedic::collector {
+
+// What has come in since the last round.
+struct Inbox {
+  struct Arrival {
+    protocol::Beat beat;
+    std::string address;
+    Instant when;
+  };
+  struct Knock {
+    std::string host;
+    bool answered = false;
+    Instant when;
+  };
+
+  std::vector<Arrival> arrivals;
+  std::vector<Knock> knocks;
+};
+
+// The collector's slow work: it owns the evidence, the view of the fabric and the state file. Its
+// calls block, and must come one at a time.
+class Analysis {
+ public:
+  // Throws Error where a configured file is wrong.
+  explicit Analysis(const Config& config);
+
+  // Saves it too, and returns why that failed, if it did. `restored` says that it includes the
+  // result's saved_controls.
+  std::string set_controls(protocol::ControlState controls, bool restored);
+
+  std::shared_ptr<const RoundResult> round(Inbox inbox);
+
+  // Says what was forgotten. Throws Error where nothing has that name.
+  protocol::Done forget(const protocol::ForgetRequest& request);
+
+  // A DirectoryRequest, a JobHistoryRequest or a DocumentRequest. Throws Error.
+  protocol::Message answer(const protocol::Message& question);
+
+ private:
+  void restore();
+  bool save();
+  void note_stranded(Report& report, Instant now) const;
+  void follow_fabric(const FabricView& view);
+  void tell_fabric(Instant now);
+  void count(const Heartbeat& beat);
+  void finish(Report& report);
+  void describe_hosts(RoundResult& result) const;
+
+  const Config& config_;
+  UnixTime started_ = unix_now();
+  StateFile file_;
+  SavedState saved_state_;
+  History history_;
+  std::unique_ptr<FabricSource> source_;
+  cluster::Diagnoser diagnoser_;
+  cluster::FabricState fabric_;
+  std::shared_ptr<const FabricView> view_;
+  protocol::ControlState controls_;
+  std::shared_ptr<const protocol::ControlState>
+      saved_controls_;                             // null until the file has been read
+  std::map<std::string, PortTotalsByKey> totals_;  // by host
+  std::vector<Finding> logged_;
+  std::shared_ptr<const RoundResult> result_;  // the last
+  Instant saved_;
+  Instant trimmed_;
+  std::uint64_t told_version_ = 0;  // of the evidence, when the fabric last heard of its ports
+};
+
+}  // namespace ibmedic::collector

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "daemon/protocol/messages.hpp"
+#include "lib/diagnosis/evidence/evidence.hpp"
+#include "lib/diagnosis/evidence/reach.hpp"
+#include "lib/store/state_file.hpp"
+
+namespace ibmedic::collector {
+
+// What the collector remembers across a restart. Its calls block.
+class SavedState {
+ public:
+  explicit SavedState(StateFile& file) : file_(file) { load(); }
+
+  // Whether the file has been read, now or before. Until then it is empty, and writes nothing.
+  bool load();
+
+  const std::map<std::string, cluster::SavedHost>& hosts() const { return hosts_; }
+  const cluster::Reach::Joins& joins() const { return joins_; }
+  const protocol::ControlState& controls() const { return controls_; }
+  const std::string& fabric() const { return *fabric_; }
+
+  // Writes what differs from the last time. A null `fabric` leaves that as it is. False where
+  // the controls's state is not on the disk.
+  bool save(const cluster::Evidence::Hosts& hosts, const cluster::Reach::Joins& joins,
+            const protocol::ControlState& controls,
+            const std::shared_ptr<const std::string>& fabric);
+
+ private:
+  StateFile& file_;
+  bool loaded_ = false;
+  std::size_t files_set_aside_ = 0;
+  StateFile::Changes unwritten_;
+  std::map<std::string, cluster::SavedHost> hosts_;
+  cluster::Reach::Joins joins_;
+  protocol::ControlState controls_;
+  std::shared_ptr<const std::string> fabric_ = std::make_shared<std::string>();
+};
+
+}  // namespace ibmedic::collector

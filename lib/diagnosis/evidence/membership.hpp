@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "lib/diagnosis/evidence/evidence.hpp"
+#include "lib/diagnosis/evidence/reach.hpp"
+#include "lib/diagnosis/paths/endpoint.hpp"
+#include "lib/diagnosis/paths/path_model.hpp"
+#include "lib/diagnosis/plan/planner.hpp"
+#include "lib/fabric/join.hpp"
+
+namespace ibmedic::cluster {
+
+// A port that answers probes, or did when its agent last reported.
+struct Member {
+  const HostRecord* host = nullptr;
+  Peer peer;
+  std::string reach_key;
+  std::string reach_kind;
+  // With no topology: the ports next to it by name, which as a rule share its switch.
+  std::vector<paths::EndpointId> neighbours;
+  bool planned = true;  // false until a large group's plan has taken it in
+  bool auxiliary = false;
+};
+
+const PortInfo& info_of(const Member& member);
+
+// Ports that should all reach each other. It is planned and judged apart from the other groups.
+struct Group {
+  std::vector<Member> members;
+  std::vector<paths::Endpoint> endpoints;  // in step with the members
+  std::vector<paths::Pair> pairs;
+  std::size_t blind_trunks = 0;
+};
+
+struct MemberRef {
+  std::uint32_t group = 0;
+  paths::EndpointId id = 0;
+};
+
+// Who takes part, and where. It holds until the evidence's version, the model or the reach changes.
+class Membership {
+ public:
+  Membership() = default;
+
+  Membership(const Evidence& evidence, std::shared_ptr<const paths::PathModel> model,
+             const Reach& reach, bool routed, Planner& planner);
+
+  const paths::PathModel& model() const { return *model_; }
+  const std::vector<Group>& groups() const { return groups_; }
+  const MemberRef* find(Epoch port) const;
+  const Member& member(MemberRef ref) const { return groups_[ref.group].members[ref.id]; }
+  const LinkEnd& end(MemberRef ref) const { return groups_[ref.group].endpoints[ref.id].end; }
+
+  // On one leaf or, with no topology, next by name.
+  bool are_near(MemberRef one, MemberRef other) const;
+
+  // Every port of every host, whatever its state, and where the topology has it.
+  const std::vector<fabric::AgentPort>& ports() const { return ports_; }
+  const std::vector<std::optional<fabric::PortRef>>& places() const { return places_; }
+
+  // Whether a topology.conf's one port for that host stands for several rails.
+  bool shares_place(const std::string& host) const;
+
+  // No value unless the topology tells where that port's own cable leads.
+  std::optional<fabric::PortRef> place_of(const Subject& host_port) const;
+
+ private:
+  std::shared_ptr<const paths::PathModel> model_ = std::make_shared<paths::PathModel>();
+  std::vector<Group> groups_;
+  std::unordered_map<Epoch, MemberRef> refs_;
+  std::vector<fabric::AgentPort> ports_;
+  std::vector<std::optional<fabric::PortRef>> places_;
+};
+
+// The order in which racks are usually filled: by rail, then node9 before node10.
+bool by_rail_and_name(const Peer& a, const Peer& b);
+
+}  // namespace ibmedic::cluster

@@ -1,0 +1,134 @@
+#include "lib/diagnosis/sweep/known_links.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "lib/base/error.hpp"
+#include "lib/base/json_input.hpp"
+#include "lib/base/json_output.hpp"
+#include "lib/diagnosis/sweep/link_health.hpp"
+
+namespace ibmedic::fabric {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kFormat = 1;
+constexpr std::size_t kMostValues = 10'000'000;
+
+json end_json(const KnownEnd& end) {
+  json entry{{"name", end.label.name}, {"guid", end.label.guid}, {"port", end.label.port}};
+  if (!end.is_switch) {
+    entry["host"] = end.label.host;
+    entry["device"] = end.label.device;
+  }
+  for (const Gain& gain : end.gains) {
+    entry["gains"].push_back({{"counter", counter_name(gain.counter)},
+                              {"count", gain.count},
+                              {"from", gain.from},
+                              {"to", gain.to}});
+  }
+  if (end.reading) {
+    // Rounding down makes a rate across a restart lower, never higher.
+    constexpr double kStep = 600;
+    entry["read_at"] = std::floor(end.read_at / kStep) * kStep;
+    for (const Counter counter : kAllCounters) {
+      if (tells_of_cable(counter) && (*end.reading)[counter] > 0) {
+        entry["reading"][std::string(counter_name(counter))] = (*end.reading)[counter];
+      }
+    }
+    if (end.reading->wide) {
+      entry["wide"] = true;
+    }
+  }
+  return entry;
+}
+
+KnownEnd read_end(const json& entry) {
+  KnownEnd end{.label = {.name = entry.at("name").get<std::string>(),
+                         .guid = whole_number<Guid>(entry.at("guid")),
+                         .port = whole_number<PortNumber>(entry.at("port")),
+                         .host = entry.value("host", ""),
+                         .device = entry.value("device", "")},
+               .is_switch = !entry.contains("host")};
+  for (const json& gain : entry.value("gains", json::array())) {
+    const auto* counter =
+        std::ranges::find(kAllCounters, gain.at("counter").get<std::string>(), counter_name);
+    if (counter != kAllCounters.end()) {
+      end.gains.push_back({.counter = *counter,
+                           .count = whole_number<std::uint64_t>(gain.at("count")),
+                           .from = moment(gain.at("from")),
+                           .to = moment(gain.at("to"))});
+    }
+  }
+  if (entry.contains("read_at")) {
+    end.read_at = moment(entry.at("read_at"));
+    end.reading.emplace().wide = entry.value("wide", false);
+    const json reading = entry.value("reading", json::object());
+    for (const Counter counter : kAllCounters) {
+      (*end.reading)[counter] = whole_number<std::uint64_t>(reading, counter_name(counter));
+    }
+  }
+  return end;
+}
+
+json link_json(const KnownLink& link) {
+  json entry{{"ends", json::array({end_json(link.ends[0]), end_json(link.ends[1])})}};
+  if (!link.flaps.empty()) {
+    entry["flaps"] = link.flaps;
+  }
+  if (link.absence) {
+    entry["absent_since"] = link.absence->since;
+    entry["crossing_hosts"] = link.absence->crossing_hosts;
+  }
+  return entry;
+}
+
+KnownLink read_link(const json& entry) {
+  KnownLink link{.ends = {read_end(entry.at("ends").at(0)), read_end(entry.at("ends").at(1))},
+                 .restored = true};
+  for (const json& flap : entry.value("flaps", json::array())) {
+    link.flaps.push_back(moment(flap));
+  }
+  if (entry.contains("absent_since")) {
+    link.absence = {.since = moment(entry.at("absent_since")),
+                    .crossing_hosts = entry.at("crossing_hosts").get<std::vector<std::string>>()};
+  }
+  return link;
+}
+
+}  // namespace
+
+std::string save_links(const KnownLinks& known_links) {
+  std::string links;
+  for (const auto& [key, link] : known_links) {
+    // A node's description need not be UTF-8.
+    links += (links.empty() ? "" : ",") + json_text(link_json(link));
+  }
+  return fmt::format(R"({{"format":{},"links":[{}]}})", kFormat, links);
+}
+
+KnownLinks restore_links(std::string_view text) {
+  try {
+    require_modest_json(text, kMostValues);
+    const json saved = json::parse(text);
+    if (const int format = whole_number<int>(saved.at("format")); format != kFormat) {
+      throw Error(
+          fmt::format("they have format {}, and this version reads format {}", format, kFormat));
+    }
+    KnownLinks known_links;
+    for (const json& entry : saved.at("links")) {
+      KnownLink link = read_link(entry);
+      const LinkKey key = link_key(link.ends[0].key(), link.ends[1].key());
+      known_links.emplace(key, std::move(link));
+    }
+    return known_links;
+  } catch (const std::exception& error) {
+    throw Error(fmt::format("the saved links cannot be read: {}", error.what()));
+  }
+}
+
+}  // namespace ibmedic::fabric

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/fabric/counters.hpp"
+#include "lib/report/finding.hpp"
+
+// What successive sweeps have shown of each cable. Times are in seconds since 1970.
+namespace ibmedic::fabric {
+
+// Errors that one counter gained between two readings.
+struct Gain {
+  Counter counter = Counter::kSymbolErrors;
+  std::uint64_t count = 0;
+  double from = 0;
+  double to = 0;
+  bool across_bounce = false;  // the link went down meanwhile, which makes errors by itself
+};
+
+struct KnownEnd {
+  LinkEnd label;
+  bool is_switch = false;
+  std::vector<Gain> gains;
+  std::optional<PortCounters> reading;
+  double read_at = 0;
+
+  [[nodiscard]] PortKey key() const {
+    return {.guid = label.guid, .port = static_cast<PortNumber>(label.port)};
+  }
+};
+
+struct Absence {
+  double since = 0;
+  bool own_fault = false;  // each sweep saw this cable down, rather than a switch gone or silent
+  bool far_end_alive = false;               // throughout, so that it was no reboot
+  std::vector<std::string> crossing_hosts;  // by the routes from before
+};
+
+struct KnownLink {
+  std::array<KnownEnd, 2> ends;  // in the order of a report's subject
+  std::optional<Absence> absence;
+  std::vector<double> flaps;
+  double booting_until = 0;  // firmware, boot loader and driver each restart a host's link
+  bool restored = false;     // and not seen since: a down in between may have been a reboot
+
+  [[nodiscard]] Subject subject() const {
+    return {.kind = Subject::Kind::kLink, .ends = {ends[0].label, ends[1].label}};
+  }
+  [[nodiscard]] bool is_trunk() const { return ends[0].is_switch; }
+};
+
+using LinkKey = std::pair<PortKey, PortKey>;  // the lesser first
+using KnownLinks = std::map<LinkKey, KnownLink>;
+
+inline LinkKey link_key(PortKey a, PortKey b) { return a < b ? LinkKey{a, b} : LinkKey{b, a}; }
+
+// Versioned text, which changes only each ten minutes while nothing happens to the fabric.
+std::string save_links(const KnownLinks& known_links);
+KnownLinks restore_links(std::string_view text);  // throws Error
+
+}  // namespace ibmedic::fabric

@@ -1,0 +1,44 @@
+#include "lib/diagnosis/sweep/snapshots.hpp"
+
+#include <algorithm>
+#include <known_links>
+#include <unordered_set>
+
+#include "lib/base/error.hpp"
+#include "lib/diagnosis/sweep/sweep_history.hpp"
+
+namespace ibmedic::fabric {
+namespace {
+
+void require_comparable(const Fabric& fabric, const Fabric& earlier) {
+  if (earlier.time > fabric.time) {
+    throw Error("the snapshot given with --since is the newer of the two; swap them");
+  }
+  std::unordered_set<Guid> guids;
+  for (const Node& node : earlier.topology.nodes) {
+    guids.insert(node.guid);
+  }
+  if (std::ranges::none_of(fabric.topology.nodes,
+                           [&](const Node& node) { return guids.contains(node.guid); })) {
+    throw Error("the two snapshots have no node in common, so they are of different fabrics");
+  }
+}
+
+// The history ends before the fabric does.
+std::shared_ptr<const Fabric> borrow(const Fabric& fabric) {
+  return {std::shared_ptr<void>(), &fabric};
+}
+
+}  // namespace
+
+std::vector<Finding> fabric_findings(const Fabric& fabric, const Fabric* earlier) {
+  SweepHistory history({.live = false});
+  if (earlier != nullptr) {
+    require_comparable(fabric, *earlier);
+    history.observe(borrow(*earlier));
+  }
+  history.observe(borrow(fabric));
+  return history.findings();
+}
+
+}  // namespace ibmedic::fabric

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <known_links>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/diagnosis/sweep/outage_findings.hpp"
+#include "lib/fabric/fabric.hpp"
+
+namespace ibmedic::fabric {
+
+// Judges successive sweeps of one fabric. Its only clock is their Fabric::time.
+class SweepHistory {
+ public:
+  explicit SweepHistory(SweepOptions options = {}) : options_(options) {}
+
+  void observe(std::shared_ptr<const Fabric> fabric);
+  void set_hosts(HostStates hosts) { hosts_ = std::move(hosts); }
+
+  // As of the last sweep.
+  [[nodiscard]] std::vector<Finding> findings() const;
+  // Something looks wrong that may be passing, such as a handover. Another sweep will tell.
+  [[nodiscard]] bool undecided() const;
+
+  // Drops a link that is absent, and the errors and flaps of one that is not. `end` is the name,
+  // host or GUID of either end; port 0 stands for all of its ports. Returns the links concerned.
+  std::vector<Subject> forget(std::string_view end, int port);
+
+  [[nodiscard]] std::string save() const { return save_links(links_); }
+  void restore(std::string_view saved) { links_ = restore_links(saved); }  // throws Error
+
+ private:
+  struct Suspicion {
+    Finding finding;
+    double since = 0;
+    bool confirmed = false;
+  };
+
+  void remember_links();
+  void note_absences(const Fabric* previous);
+  void renew_suspicions(bool rerouted);
+  [[nodiscard]] bool has_lasted(const Suspicion& suspicion) const;
+  void add_crossing_hosts(std::vector<Finding>& findings) const;
+
+  SweepOptions options_;
+  HostStates hosts_;
+  KnownLinks links_;
+  std::shared_ptr<const Fabric> fabric_;
+  PortIndex ports_;  // of fabric_
+  std::vector<Suspicion> suspicions_;
+};
+
+}  // namespace ibmedic::fabric
