@@ -59,6 +59,17 @@ struct Tally {
   void add(const Tally& other);
 };
 
+// Whether jobs were using a port. The numbers travel.
+enum class Load : std::uint8_t { kUnknown, kIdle, kBusy };
+
+// Where a port stands at a heartbeat, so that each report covers the whole time up to it.
+struct PortProgress {
+  Epoch port = 0;
+  std::uint32_t answered = 0;  // the pings since its last batch, all of which came back
+  Load load = Load::kUnknown;
+  bool timestamps = false;  // its adapter times them, which leaves out a CPU's waking
+};
+
 // The probes that one port sent from `first` to `last`.
 struct TallyBatch {
   Epoch port = 0;
@@ -132,6 +143,7 @@ struct Peer {
   bool near = false;      // on the same leaf or, with no topology, next by name
   bool standing = false;  // keep connections to it, for the retry and RNR probes
   bool retest = false;    // another host's transfer to it failed
+  bool faster = false;    // the way to it crosses a suspect, so it gets more pings
 
   bool operator==(const Peer&) const = default;
 
@@ -148,6 +160,8 @@ struct Heartbeat {
   std::shared_ptr<const HostStatus> status;  // it travels only when it has changed
   Instant attentive_since;                   // the agent has run without a long pause since then
   std::vector<TallyBatch> batches;
+  std::vector<PortProgress> progress;
+  Instant counted_until;  // the pings of `progress` were sent by then
   std::vector<Outcome> outcomes;
   std::vector<std::pair<Epoch, Epoch>> reached;  // a port, and a trial peer that answered it
   std::uint64_t peers_version = 0;               // of the lists that it has

@@ -2,13 +2,17 @@
 
 #include "lib/base/time.hpp"
 
-// How agents ping and report. The collector infers from it the pings that it has not been told of.
+// How agents ping and report.
 namespace ibmedic {
 
 // Of one port, which takes its peers in turn.
 inline constexpr int kPingsPerSecond = 20;
 
-// Clean pings are reported in batches of this length, and a failure at once.
+// On top of those, to each of at most so many peers whose way crosses a suspect.
+inline constexpr int kFasterPingsPerSecond = 4;
+inline constexpr int kMostFasterPeers = 5;
+
+// Clean pings are listed by peer in batches of this length. A failure ends its batch at once.
 inline constexpr Duration kCleanBatch = 10s;
 
 }  // namespace ibmedic

@@ -42,7 +42,7 @@ struct Subject {
 };
 
 struct Finding {
-  std::string code;  // one of lib/report/codes.cpp
+  std::string code;  // one of the catalogue
   Severity severity = Severity::kInfo;
   Subject subject;
   std::vector<Subject> alternatives;
@@ -58,6 +58,8 @@ struct Finding {
   std::optional<UnixTime> since;     // when the collector first reported it
   std::optional<Severity> silenced;  // what it would be, were it not info for planned work
   bool clearing = false;             // no longer seen, and waiting out clear_after
+  bool unchecked = false;            // nothing shows now whether it goes on
+  std::string id;                    // its incident's, where a collector follows it
 };
 
 const char* to_string(Severity severity);

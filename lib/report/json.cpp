@@ -122,6 +122,8 @@ void to_json(Json& json, const Finding& finding) {
     json["silenced"] = *finding.silenced;
   }
   put_known(json, "clearing", finding.clearing);
+  put_known(json, "unchecked", finding.unchecked);
+  put_known(json, "id", finding.id);
 }
 
 void from_json(const Json& json, Finding& finding) {
@@ -139,6 +141,8 @@ void from_json(const Json& json, Finding& finding) {
   take(json, "since", finding.since);
   take(json, "silenced", finding.silenced);
   take(json, "clearing", finding.clearing);
+  take(json, "unchecked", finding.unchecked);
+  take(json, "id", finding.id);
 }
 
 void to_json(Json& json, const Silence& silence) {

@@ -50,9 +50,10 @@ std::string verdict(const Report& report) {
 std::string render_finding(const Finding& finding, bool colour) {
   const std::string severity = to_string(finding.severity);
   const std::string title = fmt::format("{}: {}{}", finding.code, describe(finding.subject),
-                                        finding.silenced   ? " (silenced)"
-                                        : finding.clearing ? " (clearing)"
-                                                           : "");
+                                        finding.silenced    ? " (silenced)"
+                                        : finding.clearing  ? " (clearing)"
+                                        : finding.unchecked ? " (not being checked)"
+                                                            : "");
   std::string text = paint(wrap(title, severity + " "), severity.size(), severity, colour);
   for (const Subject& alternative : finding.alternatives) {
     text += wrap(describe(alternative), "  or ");
