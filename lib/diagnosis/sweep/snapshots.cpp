@@ -1,7 +1,7 @@
 #include "lib/diagnosis/sweep/snapshots.hpp"
 
 #include <algorithm>
-#include <known_links>
+#include <memory>
 #include <unordered_set>
 
 #include "lib/base/error.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <known_links>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>

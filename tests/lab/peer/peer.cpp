@@ -20,8 +20,8 @@ namespace ibmedic::lab {
 namespace {
 
 using probes::Datagram;
-using probes::Link;
 using probes::Purpose;
+using probes::RcConnection;
 using probes::Target;
 
 constexpr const char* kUsage = R"(usage: lab_peer HOST COMMAND
@@ -77,7 +77,7 @@ Task<> cycles(Target target, int count) {
   } while (co_await interrupts.next() == SIGHUP);
 }
 
-Task<bool> succeeds(Link& link, ibv_wr_opcode opcode) {
+Task<bool> succeeds(RcConnection& link, ibv_wr_opcode opcode) {
   try {
     co_await link.perform("a request", rdma::rdma_request(opcode, link.remote_memory()), 8,
                           kPatience);
@@ -87,7 +87,7 @@ Task<bool> succeeds(Link& link, ibv_wr_opcode opcode) {
   co_return true;
 }
 
-Task<const char*> fate_of_buffer(Link& link) {
+Task<const char*> fate_of_buffer(RcConnection& link) {
   for (const Instant end = Clock::now() + kPatience; Clock::now() < end;
        co_await sleep_for(100ms)) {
     if (!co_await succeeds(link, IBV_WR_RDMA_WRITE)) {
@@ -106,17 +106,17 @@ Task<> show_access(Target target) {
   for (const auto& [name, purpose] : purposes) {
     std::string line = name + ":";
     for (const ibv_wr_opcode opcode : {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ}) {
-      const auto link = co_await Link::open(target, purpose, {});
+      const auto link = co_await RcConnection::open(target, purpose, {});
       if (co_await succeeds(*link, opcode)) {
         line += opcode == IBV_WR_RDMA_WRITE ? " write" : " read";
       }
     }
     say(line);
   }
-  auto link = co_await Link::open(target, Purpose::kTransfer, {});
+  auto link = co_await RcConnection::open(target, Purpose::kTransfer, {});
   link->end_session();
   say(fmt::format("after its session: {}", co_await fate_of_buffer(*link)));
-  link = co_await Link::open(target, Purpose::kTransfer, {.lasts = 1s});
+  link = co_await RcConnection::open(target, Purpose::kTransfer, {.lasts = 1s});
   say(fmt::format("after its time: {}", co_await fate_of_buffer(*link)));
 }
 

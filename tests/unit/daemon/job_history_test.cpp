@@ -45,8 +45,8 @@ TEST_F(Chronicles, RecallOnlyTheJobsHostsAndTimeForAWeek) {
   show(history, {dead_cable("a"), dead_cable("c")}, kStart);
   show(history, {}, kStart + 60);
   const auto recall = [&](UnixTime since) {
-    return collector::recall({.hosts = {"a", "b"}, .since = since, .until = since + 30}, {},
-                             history);
+    return collector::job_history({.hosts = {"a", "b"}, .since = since, .until = since + 30}, {},
+                                  history);
   };
   show(history, {}, kStart + 7 * kDay);
   const protocol::JobHistory seen = recall(kStart);
