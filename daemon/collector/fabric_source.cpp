@@ -43,7 +43,7 @@ class FabricSource::Worker {
                .node_name_map = config.collector.node_name_map},
         changes_({files_.topology, files_.routes, files_.node_name_map}),
         history_({.linger = to_seconds(config.collector.clear_after)}) {
-    restore(memory);
+    restore(known_links);
     read_files();
     if (files_.topology.empty() && !settings_.enabled) {
       sweep_note_ =
@@ -92,8 +92,8 @@ class FabricSource::Worker {
  private:
   void restore(std::string_view known_links) {
     try {
-      if (!memory.empty()) {
-        history_.restore(memory);
+      if (!known_links.empty()) {
+        history_.restore(known_links);
       }
     } catch (const Error& error) {
       restore_note_ = fmt::format(
@@ -279,7 +279,7 @@ class FabricSource::Worker {
     }
     if (std::string known_links = history_.save();
         !draft_.known_links || *draft_.known_links != known_links) {
-      draft_.known_links = std::make_shared<const std::string>(std::move(memory));
+      draft_.known_links = std::make_shared<const std::string>(std::move(known_links));
     }
   }
 
