@@ -1,0 +1,227 @@
+#include "tests/bench/live_world/agents.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace ibmedic::live {
+namespace {
+
+constexpr double kChanceLoss = 1e-4;
+constexpr int kPingsInTick = 5;
+constexpr Duration kBeatEvery = 2s;
+
+int host_of(Epoch epoch) { return static_cast<int>(epoch & 0xffff); }
+
+}  // namespace
+
+Agent::Agent(const Site& site, int number, bool roce, Random& random)
+    : site_(site),
+      number_(number),
+      roce_(roce),
+      random_(random),
+      turn_(random() % 1024),
+      luck_(std::exponential_distribution()(random)) {}
+
+Epoch Agent::epoch_in(const State& state, int host) const {
+  const State::Host& own = state.hosts[host];
+  return own.port == PortState::kActive ? (static_cast<Epoch>(own.life) << 16U) | host : 0;
+}
+
+void Agent::describe(const Moment& moment) {
+  const fabric::Port& port = site_.port(number_);
+  PortInfo info{.device = "mlx5_0",
+                .number = 1,
+                .infiniband = !roce_,
+                .state = seen_.port,
+                .guid = port.guid,
+                .address = {.pkey = 0xffff, .mtu = 4096}};
+  if (roce_) {
+    info.ip = fmt::format("10.{}.0.{}", seen_.network, number_);
+    info.subnet = fmt::format("10.{}.0.0/16", seen_.network);
+  } else {
+    info.address.lid = port.lid;
+    info.sm_guid = 1;
+  }
+  const std::string& name = site_.name(number_);
+  HostStatus status{
+      .name = name,
+      .booting = seen_.booting,
+      .ports = {{.info = info, .epoch = epoch_, .in_use = epoch_ != 0 || !seen_.booting}},
+      .findings = history_.findings(end_of(name, info), 5min, moment.time)};
+  const auto gist = [](const Finding& one) { return std::tie(one.summary, one.clearing); };
+  if (!status_ || status.ports != status_->ports || status.booting != status_->booting ||
+      !std::ranges::equal(status.findings, status_->findings, {}, gist, gist)) {
+    status_ = std::make_shared<const HostStatus>(std::move(status));
+    urgent_ = true;
+  }
+}
+
+void Agent::follow_state(const Moment& moment) {
+  const State::Host before = std::exchange(seen_, moment.now.hosts[number_]);
+  if (!status_ || (seen_.agent == State::Agent::kRuns && before.agent != seen_.agent)) {
+    attentive_since_ = moment.time;
+    reported_ = moment.time - (static_cast<int>(random_() % 8) * kTick);
+    if (before.agent != State::Agent::kFrozen) {
+      ++instance_;
+      history_ = {};
+    }
+  } else if (before.port == PortState::kActive && seen_.port != before.port) {
+    history_.note_down(moment.time, seen_.booting);
+  }
+  if (std::exchange(epoch_, epoch_in(moment.now, number_)) != epoch_) {
+    targets_.clear();
+    faster_.clear();
+    lists_.clear();
+    version_ = open_pings_ = 0;
+  }
+  describe(moment);
+  for (Target& target : targets_) {
+    weigh(target, moment.then);
+  }
+}
+
+void Agent::weigh(Target& target, const State& then) const {
+  const int other = host_of(target.peer.epoch);
+  const State::Host& own = then.hosts[number_];
+  const State::Host& peer = then.hosts[other];
+  double spared = (1 - kChanceLoss) * (1 - own.congestion) * (1 - peer.congestion);
+  for (const fabric::LinkId link : target.path.links) {
+    spared *= 1 - then.link_loss[link];
+  }
+  for (const fabric::NodeId node : target.path.switches) {
+    spared *= then.switch_off[node] ? 0 : 1 - then.switch_loss[node];
+  }
+  spared *= target.path.switches.size() > 1 ? 1 - then.loss_between_leaves : 1;
+  const bool answers = peer.agent == State::Agent::kRuns && own.network == peer.network &&
+                       epoch_in(then, other) == target.peer.epoch;
+  target.hazard = answers ? -std::log(spared) : INFINITY;
+  target.delayed = own.congestion + peer.congestion > 0;
+}
+
+void Agent::take_peers(const std::vector<Peer>& peers, std::uint64_t version, Instant now) {
+  version_ = version;
+  lists_.emplace_back(now, peers);
+}
+
+void Agent::adopt_peers(const Moment& moment) {
+  close_batch();
+  std::vector<Target> old = std::exchange(targets_, {});
+  for (const Peer& peer : lists_.front().second) {
+    const auto known = std::ranges::find(old, peer.epoch, [](auto& one) { return one.peer.epoch; });
+    Target target = known != old.end()
+                        ? *known
+                        : Target{.path = site_.round_trip(number_, host_of(peer.epoch))};
+    target.peer = peer;
+    weigh(target, moment.then);
+    if (!peer.trial) {
+      targets_.push_back(std::move(target));
+    } else if (target.hazard < 1) {
+      next_.reached.emplace_back(epoch_, peer.epoch);
+      urgent_ = true;
+    }
+  }
+  lists_.pop_front();
+  faster_.clear();
+  for (Target& target : targets_) {
+    if (target.peer.faster) {
+      faster_.push_back(&target);
+    }
+  }
+}
+
+void Agent::ping(Target& target, Instant sent) {
+  luck_ -= target.hazard;
+  const bool lost = luck_ <= 0;
+  if (lost) {
+    luck_ = std::exponential_distribution()(random_);
+    if (!open_failed_) {
+      close_batch();
+    }
+    open_failed_ = true;
+  }
+  opened_ = open_pings_++ == 0 ? sent : opened_;
+  last_sent_ = sent;
+  open_news_ = open_news_ || (!target.listed && !lost);
+  target.large = !target.large;
+  Tally& tally = target.open;
+  ++tally.sent;
+  tally.sent_large += target.large ? 1 : 0;
+  tally.lost += lost ? 1 : 0;
+  tally.lost_large += lost && target.large ? 1 : 0;
+  // That of a lost ping is the next one's, if that came back.
+  if (!lost || target.hazard < 1) {
+    const float time = target.delayed ? static_cast<float>(600 + (random_() % 2400)) : 4;
+    tally.min_rtt_us = tally.min_rtt_us > 0 ? std::min(tally.min_rtt_us, time) : time;
+  }
+}
+
+void Agent::close_batch() {
+  if (std::exchange(open_pings_, 0) == 0) {
+    return;
+  }
+  TallyBatch& batch = next_.batches.emplace_back(TallyBatch{epoch_, opened_, last_sent_});
+  batch.tallies.reserve(targets_.size());
+  for (Target& target : targets_) {
+    if (target.open.sent > 0) {
+      target.listed = target.open.lost < target.open.sent;
+      batch.tallies.emplace_back(std::exchange(target.open, {})).peer = target.peer.epoch;
+    }
+  }
+  urgent_ = urgent_ || open_failed_;
+  open_failed_ = open_news_ = false;
+}
+
+void Agent::ping_all(const Moment& moment) {
+  const Instant sent = moment.time - kLossDeadline - kTick;
+  if (!lists_.empty() && lists_.front().first <= sent) {
+    adopt_peers(moment);
+  }
+  if (!targets_.empty() && !moment.then.paused && sent >= attentive_since_) {
+    for (int count = 0; count < kPingsInTick; ++count) {
+      turn_ = turn_ + 1 < targets_.size() ? turn_ + 1 : (turn_ + 1) % targets_.size();
+      ping(targets_[turn_], sent);
+    }
+    for (Target* target : faster_) {
+      ping(*target, sent);
+    }
+  }
+  if (open_failed_ || sent - opened_ >= (open_news_ ? 1s : 10s)) {
+    close_batch();
+  }
+}
+
+std::optional<Heartbeat> Agent::tick(const Moment& moment) {
+  const bool ran = seen_.agent == State::Agent::kRuns;
+  if (moment.changed || (!status_->findings.empty() && moment.time - reported_ >= kBeatEvery)) {
+    follow_state(moment);
+  }
+  const bool leaving = ran && seen_.agent == State::Agent::kStopped;
+  if (seen_.agent != State::Agent::kRuns && !leaving) {
+    return std::nullopt;
+  }
+  ping_all(moment);
+  if (!seen_.managed) {
+    std::erase_if(next_.batches, [&](const auto& old) { return moment.time - old.last > 15s; });
+    return std::nullopt;
+  }
+  if (!urgent_ && !leaving && moment.time - reported_ < kBeatEvery) {
+    return std::nullopt;
+  }
+  urgent_ = false;
+  reported_ = moment.time;
+  Heartbeat beat = std::exchange(next_, {});
+  beat.host = status_->name;
+  beat.instance = instance_;
+  beat.status = status_;
+  beat.attentive_since = attentive_since_;
+  beat.leaving = leaving;
+  // An agent learns of a job's traffic some time after it begins.
+  const Load load = moment.then.hosts[number_].busy ? Load::kBusy : Load::kIdle;
+  beat.progress = {{epoch_, open_pings_, load, true}};
+  beat.counted_until = moment.time - kLossDeadline - kTick;
+  return beat;
+}
+
+}  // namespace ibmedic::live

@@ -1,0 +1,323 @@
+#include "tests/bench/live_world/rows.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <set>
+
+namespace ibmedic::live {
+namespace {
+
+using Agent = State::Agent;
+using Part = Fault::Kind;
+
+double between(Random& random, double low, double high) {
+  return std::uniform_real_distribution(low, high)(random);
+}
+
+Duration between(Random& random, Duration low, Duration high) {
+  return low + (random() % ((high - low) / 1ms) * 1ms);
+}
+
+Duration start(Random& random) { return between(random, 60s, 80s); }
+
+std::uint32_t any_host(const Site& site, Random& random) { return random() % site.host_count(); }
+
+Fault cable(const Site& site, Random& random, Duration length) {
+  const Duration from = start(random);
+  return {Part::kCable, any_host(site, random), from, from + length, true};
+}
+
+Fault trunk(const Site& site, Random& random, Duration length) {
+  const Duration from = start(random);
+  return {Part::kTrunk, site.trunks()[random() % site.trunks().size()], from, from + length};
+}
+
+// One host of each of so many leaves.
+std::vector<std::uint32_t> apart(const Site& site, Random& random, std::size_t count) {
+  std::map<fabric::NodeId, std::uint32_t> by_leaf;
+  while (by_leaf.size() < count) {
+    const std::uint32_t host = any_host(site, random);
+    by_leaf[site.leaf(host)] = host;
+  }
+  std::vector<std::uint32_t> hosts;
+  hosts.reserve(count);
+  for (const auto& [leaf, host] : by_leaf) {
+    hosts.push_back(host);
+  }
+  return hosts;
+}
+
+void flap(Script& script, int host, Duration from, Duration until) {
+  for (Duration down = from; down < until; down += 1min) {
+    script.set_port(host, PortState::kDown, down, down + 3s);
+  }
+}
+
+void add_flaps(Script& script, Fault fault) {
+  fault.steady = false;
+  flap(script, fault.id, fault.from, fault.until);
+  script.faults.push_back(fault);
+}
+
+void add_port_down(Script& script, const Fault& fault) {
+  script.set_port(fault.id, PortState::kDown, fault.from, fault.until);
+  script.faults.push_back(fault);
+}
+
+void congest(Script& script, Random& random, const std::vector<int>& hosts, Duration from,
+             Duration length = 5min) {
+  script.run_job(hosts, [&] { return between(random, 0.01, 0.03); }, from, from + length);
+  script.faults.push_back({Part::kCongestion, 0, from, from + length, false, false});
+}
+
+void lose_between_leaves(Script& script, Duration from) {
+  script.at(from, [](State& state) { state.loss_between_leaves = 0.3; });
+  script.at(from + 2s, [](State& state) { state.loss_between_leaves = 0; });
+}
+
+void fail_over_slowly(const Site& site, Random& random, Script& script, Duration from) {
+  for (int host = 0; host < site.host_count(); ++host) {
+    script.set_port(host, PortState::kInit, from + between(random, 0s, 1s),
+                    from + between(random, 20s, 22s));
+  }
+  script.faults.push_back({Part::kFabric, 0, from, from + 22s});
+}
+
+void rolling_reboot(const Site& site, Random& random, Script& script) {
+  for (int host = 0; host < site.host_count(); ++host) {
+    const Duration from = 5min + (host * 30s);
+    script.reboot(host, from, from + between(random, 90s, 150s), true);
+  }
+  script.length = 1h;
+}
+
+void flapping_leaf(const Site& site, Random& random, Script& script) {
+  const fabric::NodeId leaf = site.leaf(any_host(site, random));
+  std::vector<int> hosts = site.hosts_on(leaf);
+  std::ranges::shuffle(hosts, random);
+  const Duration from = start(random);
+  for (const int host : std::span(hosts).first(3)) {
+    flap(script, host, from, from + 8min);
+  }
+  script.faults.push_back({Part::kSwitch, leaf, from, from + 8min, false, false});
+}
+
+void rack_power(const Site& site, Random& random, Script& script) {
+  const fabric::NodeId leaf = site.leaf(any_host(site, random));
+  const Duration from = start(random);
+  script.power_off(leaf, from, from + 5min);
+  for (const int host : site.hosts_on(leaf)) {
+    script.reboot(host, from, from + 7min + between(random, 0s, 30s), false);
+  }
+  script.faults.push_back({Part::kSwitch, leaf, from, from + 8min, false, false});
+}
+
+void leaf_power(const Site& site, Random& random, Script& script) {
+  const fabric::NodeId leaf = site.leaf(any_host(site, random));
+  const Duration from = start(random);
+  script.power_off(leaf, from, from + 2min);
+  for (const int host : site.hosts_on(leaf)) {
+    script.set_port(host, PortState::kDown, from, from + 2min + between(random, 0s, 10s));
+  }
+  script.faults.push_back({Part::kSwitch, leaf, from, from + 130s});
+}
+
+void management_cut(const Site&, Random& random, Script& script) {
+  const Duration from = start(random);
+  for (int host = 0; host < 32; ++host) {
+    script.at(from, [=](State& state) { state.hosts[host].managed = false; });
+    script.at(from + 3min, [=](State& state) { state.hosts[host].managed = true; });
+  }
+  script.faults.push_back({Part::kFabric, 0, from, from + 3min});
+}
+
+// A fault of 12 minutes, of which all but the first and the last are hidden.
+Fault hidden(Fault fault, Script& script, Agent agent) {
+  fault.steady = false;
+  script.set_agent(fault.id, agent, fault.from + 1min, fault.until - 1min);
+  return fault;
+}
+
+// NOLINTBEGIN(readability-identifier-naming): the parameters are the same in each row.
+#define WRITE []([[maybe_unused]] const Site& site, [[maybe_unused]] Random& random, Script& script)
+// NOLINTEND(readability-identifier-naming)
+
+constexpr std::array kRows = std::to_array<Row>({
+    {0, "5% on a host's cable", WRITE { script.add_loss(cable(site, random, 3min), 0.05);
+}  // namespace
+}  // namespace ibmedic::live
+, {1, "a healthy hour with a rolling reboot", rolling_reboot},
+    {2, "a dead cable", WRITE{script.add_loss(cable(site, random, 2min), 1);
+}
+}
+, {3, "a port is down", WRITE{add_port_down(script, cable(site, random, 2min));
+}
+}
+, {4, "a cable loses all in bursts", WRITE{script.add_bursts(cable(site, random, 8min), 1min);
+}
+}
+, {4, "a trunk loses all in bursts", WRITE{script.add_bursts(trunk(site, random, 8min), 1min);
+}
+}
+, {5, "a link flaps", WRITE{add_flaps(script, cable(site, random, 8min));
+}
+}
+, {6, "three hosts of a leaf flap together", flapping_leaf},
+    {7, "three hosts of three leaves flap", WRITE{Duration from = start(random);
+for (const std::uint32_t host : apart(site, random, 3)) {
+  add_flaps(script, {Part::kCable, host, from, from + 8min, true});
+  from += 17s;
+}
+}
+}
+, {8, "0.1% on a host's cable", WRITE{script.add_loss(cable(site, random, 15min), 0.001);
+}
+}
+, {8, "0.1% on a trunk", WRITE{script.add_loss(trunk(site, random, 15min), 0.001);
+}
+}
+, {9, "0.3% on a host's cable", WRITE{script.add_loss(cable(site, random, 15min), 0.003);
+}
+}
+, {10, "0.3% on a trunk", WRITE{script.add_loss(trunk(site, random, 15min), 0.003);
+}
+}
+, {11, "5% on a cable and a trunk", WRITE{script.add_loss(cable(site, random, 4min), 0.05);
+Fault later = trunk(site, random, 6min);
+later.from += 2min;
+script.add_loss(later, 0.05);
+}
+}
+, {12, "four dead cables under four leaves", WRITE{const Duration from = start(random);
+for (const std::uint32_t host : apart(site, random, 4)) {
+  script.add_loss({Part::kCable, host, from, from + 2min}, 1);
+}
+}
+}
+, {13, "congestion on every fourth host", WRITE{std::vector<int> hosts;
+for (int host = static_cast<int>(random() % 4); host < site.host_count(); host += 4) {
+  hosts.push_back(host);
+}
+congest(script, random, hosts, start(random));
+}
+}
+, {14, "congestion on four hosts", WRITE{const auto hosts = apart(site, random, 4);
+congest(script, random, {hosts.begin(), hosts.end()}, start(random));
+}
+}
+, {15, "congestion on two leaves", WRITE{std::vector<int> hosts;
+for (const std::uint32_t host : apart(site, random, 2)) {
+  std::ranges::copy(site.hosts_on(site.leaf(host)), std::back_inserter(hosts));
+}
+congest(script, random, hosts, start(random));
+}
+}
+, {16, "a rack loses power", rack_power}, {17, "a leaf is off", leaf_power},
+    {18, "the management network is cut", management_cut},
+    {19, "a failover loses 30% for 2 s", WRITE{lose_between_leaves(script, start(random));
+script.length = 8min;
+}
+}
+, {20, "a failover with all ports in INIT",
+   WRITE{fail_over_slowly(site, random, script, start(random));
+}
+}
+, {21, "5% on two cables of four hosts", WRITE{const Duration from = start(random);
+for (const std::uint32_t host : apart(site, random, 2)) {
+  script.add_loss({Part::kCable, host, from, from + 4min}, 0.05);
+}
+}
+, true
+}
+, {22, "a dead cable, then a pause", WRITE{const Fault fault = cable(site, random, 12min);
+script.add_loss(fault, 1);
+script.at(fault.from + 1min, [](State& state) { state.paused = true; });
+script.at(fault.until - 1min, [](State& state) { state.paused = false; });
+}
+}
+, {23, "a dead cable, then its agent freezes",
+   WRITE{script.add_loss(hidden(cable(site, random, 12min), script, Agent::kFrozen), 1);
+}
+}
+, {24, "a port is down, then its agent stops",
+   WRITE{add_port_down(script, hidden(cable(site, random, 12min), script, Agent::kStopped));
+}
+}
+, {25, "two RoCE networks with no route", WRITE{script.routed = true;
+script.length = 8min;
+script.at(0s, [](State& state) { state.hosts[2].network = state.hosts[3].network = 1; });
+}
+, true
+}
+,
+});
+
+void add_random_fault(const Site& site, Random& random, Script& script, std::uint32_t host) {
+  constexpr std::array kRates = {0.003, 0.01, 0.05, 0.3, 1.0};
+  Fault fault = random() % 2 == 0 ? trunk(site, random, 0s) : Fault{Part::kCable, host};
+  fault.from = between(random, 2min, 30min);
+  fault.until = fault.from + between(random, 2min, 12min);
+  fault.breaks_host = fault.kind == Part::kCable;
+  const double rate = kRates.at(random() % kRates.size());
+  const auto kind = random() % 10;
+  if (std::ranges::any_of(script.faults, [&](const Fault& other) {
+        return other.kind == fault.kind && other.id == fault.id;
+      })) {
+    return;
+  }
+  if (kind == 0) {
+    script.add_bursts(fault, between(random, 30s, 2min));
+  } else if (kind == 1) {
+    fault.steady = false;
+    script.lose(fault, 0.003, fault.from, fault.from + 3min);
+    script.lose(fault, 0.2, fault.from + 3min, fault.until += 3min);
+    script.faults.push_back(fault);
+  } else if (kind <= 3 && fault.kind == Part::kCable) {
+    (kind == 2 ? add_flaps(script, fault) : add_port_down(script, fault));
+  } else if (kind == 4) {
+    script.add_loss({Part::kSwitch, site.leaf(host), fault.from, fault.until},
+                    std::max(rate, 0.01));
+  } else {
+    // A slight loss takes minutes to show.
+    fault.until += rate < 0.02 ? 10min : 0min;
+    script.add_loss(fault, rate);
+  }
+}
+
+}  // namespace
+
+std::span<const Row> rows() { return kRows; }
+
+void write_random_hour(const Site& site, Random& random, Script& script) {
+  std::vector<int> hosts(site.host_count());
+  std::iota(hosts.begin(), hosts.end(), 0);
+  std::ranges::shuffle(hosts, random);
+  // Each host has one role at most, so that it is clear what is true of it.
+  const auto take = [&](std::size_t count) {
+    std::vector<int> taken(hosts.end() - static_cast<std::ptrdiff_t>(count), hosts.end());
+    hosts.resize(hosts.size() - count);
+    return taken;
+  };
+  for (const int host : take(2 + (random() % 3))) {
+    add_random_fault(site, random, script, host);
+  }
+  for (const int host : take(3)) {
+    const Duration from = between(random, 2min, 50min);
+    script.reboot(host, from, from + between(random, 90s, 4min), true);
+  }
+  const Duration job = between(random, 1min, 30min);
+  script.run_job(take(hosts.size() / 3), [] { return 0; }, job, job + 20min);
+  if (random() % 2 == 0) {
+    congest(script, random, take(4 + (random() % 12)), between(random, 2min, 45min),
+            between(random, 1min, 8min));
+  }
+  if (const auto failover = random() % 6; failover == 0) {
+    lose_between_leaves(script, between(random, 2min, 50min));
+  } else if (failover == 1) {
+    fail_over_slowly(site, random, script, between(random, 2min, 50min));
+  }
+  script.length = 1h;
+}
+
+}  // namespace ibmedic::live

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "lib/report/report.hpp"
+#include "tests/bench/live_world/rows.hpp"
+
+namespace ibmedic::live {
+
+// Plays a history to the collector's reasoning, with default settings, and shows each report.
+void play(const Site& site, const Script& script, Knows knows, Random& random,
+          const std::function<void(Duration, const Report&)>& show);
+
+}  // namespace ibmedic::live
