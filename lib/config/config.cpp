@@ -16,8 +16,9 @@
 
 #include "lib/base/error.hpp"
 #include "lib/base/hostlist.hpp"
+#include "lib/base/spelling.hpp"
 #include "lib/base/text.hpp"
-#include "lib/report/codes.hpp"
+#include "lib/report/catalogue.hpp"
 
 namespace ibmedic {
 namespace {
@@ -285,8 +286,8 @@ class Reader {
 
   void set(const std::string& section, const std::string& key, const Node& node) {
     if (section == "severity.") {
-      if (!is_finding_code(key)) {
-        throw Error("no finding has this code");
+      if (find_code(key) == nullptr) {
+        throw Error("no finding has this code" + did_you_mean(key, all_codes()));
       }
       config_.severity[key] = severity_of(node);
     } else if (const auto setting = settings_.find(section + key);

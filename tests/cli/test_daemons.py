@@ -31,7 +31,7 @@ def test_keygen_writes_one_private_line_and_never_overwrites(tmp_path):
         ('[agent]\nclear_after = "5m"\n', 2, "[collector]"),
         ("[collector]\nclear_after = 300\n", 2, "duration"),
         ('[collector]\nhosts = "n[1-"\n', 2, "hosts"),
-        ('[severity]\nlink_dwon = "info"\n', 2, "no finding has this code"),
+        ('[severity]\nlink_dwon = "info"\n', 2, "has this code; did you mean link_down?"),
     ],
 )
 def test_a_wrong_configuration_is_refused_with_file_line_and_cause(tmp_path, text, line, cause):

@@ -4,7 +4,7 @@
 
 #include "lib/diagnosis/audit/audit.hpp"
 #include "lib/diagnosis/cluster/diagnoser.hpp"
-#include "lib/report/codes.hpp"
+#include "lib/report/catalogue.hpp"
 #include "tests/unit/diagnosis/audit_hosts.hpp"
 
 namespace ibmedic::audit {
@@ -199,7 +199,7 @@ TEST(OddOneOut, Rules) {
     const std::vector<Finding> findings = fleet.run().findings;
     EXPECT_EQ(lines_of(findings), one.expected);
     for (const Finding& finding : findings) {
-      EXPECT_TRUE(is_finding_code(finding.code));
+      EXPECT_NE(find_code(finding.code), nullptr);
       EXPECT_THAT(finding.summary, HasSubstr(one.says));
     }
   }

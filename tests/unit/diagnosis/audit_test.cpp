@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "lib/diagnosis/host_findings.hpp"
-#include "lib/report/codes.hpp"
+#include "lib/report/catalogue.hpp"
 #include "lib/report/report.hpp"
 #include "tests/unit/diagnosis/audit_hosts.hpp"
 
@@ -61,7 +61,7 @@ void run(const std::vector<Case>& cases) {
     const std::vector<Finding> findings = node.judge().findings;
     EXPECT_EQ(lines_of(findings), one.expected);
     for (const Finding& finding : findings) {
-      EXPECT_TRUE(is_finding_code(finding.code));
+      EXPECT_NE(find_code(finding.code), nullptr);
       EXPECT_THAT(findings[0].summary, HasSubstr(one.says));
     }
   }

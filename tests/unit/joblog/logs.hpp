@@ -9,7 +9,7 @@
 
 #include "lib/joblog/explain.hpp"
 #include "lib/joblog/read.hpp"
-#include "lib/report/codes.hpp"
+#include "lib/report/catalogue.hpp"
 
 namespace ibmedic::joblog {
 
@@ -32,7 +32,7 @@ inline Report report_of(const Strings& texts, const Identities& known = {}) {
   Report report = explain(read_texts(texts), known).report;
   report.settle({});
   for (const Finding& finding : report.findings) {
-    EXPECT_TRUE(is_finding_code(finding.code)) << finding.code;
+    EXPECT_NE(find_code(finding.code), nullptr) << finding.code;
   }
   return report;
 }
