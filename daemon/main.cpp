@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/help.hpp"
 #include "daemon/cli/nagios.hpp"
 #include "lib/base/error.hpp"
 #include "version.hpp"
@@ -28,14 +29,16 @@ class CommandLine {
     add_control_commands();
     add_explain_command();
     add_fabric_commands();
+    add_help_command();
   }
 
   int run(int argc, char** argv) {
     try {
       app_.parse(argc, argv);
-      context_.config = load_config(config_file_);
+      load_configuration();
       return chosen_();
     } catch (const CLI::ParseError& error) {
+      refuse_unknown_command();
       // Nagios would take status 2 for a critical finding.
       if (error.get_exit_code() != 0 &&
           std::ranges::count(check_format_->results(), "nagios") > 0) {
@@ -51,6 +54,34 @@ class CommandLine {
   }
 
  private:
+  void load_configuration() {
+    try {
+      context_.config = load_config(config_file_);
+    } catch (const Error& error) {
+      // Whoever mends that file, or may not read it, still needs help.
+      if (!config_file_.empty() || !app_.got_subcommand("help")) {
+        throw;
+      }
+      fmt::print(stderr, "ibmedic: going on without {}\n", error.what());
+    }
+  }
+
+  // CLI11 would only say that a command is required.
+  void refuse_unknown_command() const {
+    const std::vector<std::string> words = app_.remaining();
+    if (app_.get_subcommands().empty() && !words.empty() && !words[0].starts_with('-')) {
+      throw Error(no_such_command(words[0], commands()));
+    }
+  }
+
+  std::vector<CommandHelp> commands() const {
+    std::vector<CommandHelp> all;
+    for (const CLI::App* command : app_.get_subcommands(nullptr)) {
+      all.push_back({command->get_name(), command->help(app_.get_name())});
+    }
+    return all;
+  }
+
   void add_config_option(CLI::App& command) {
     command.add_option("--config", config_file_, fmt::format("Default: {}", kDefaultConfigFile))
         ->type_name("FILE");
@@ -207,6 +238,15 @@ class CommandLine {
     add_exports(analyze, analyze_.exports);
   }
 
+  void add_help_command() {
+    CLI::App& help = add_with_result("help", "Give a finding's meaning, condition and remedy",
+                                     [this] { return run_help(context_, help_, commands()); });
+    help.add_option("CODE", help_.topic, "A finding's code, or a command. Default: list the codes");
+    help.add_option("--format", help_.format, "The whole reference, as a page")
+        ->check(CLI::IsMember({"markdown"}))
+        ->excludes("--json", "CODE");
+  }
+
   // Returns --topology.
   CLI::Option& add_fabric_files(CLI::App& command) {
     FabricFiles& files = analyze_.files;
@@ -235,6 +275,7 @@ class CommandLine {
   std::string snapshot_folder_;
   AnalyzeOptions analyze_;
   ExplainOptions explain_;
+  HelpOptions help_;
   Context context_;
   std::function<int()> chosen_;
 };
