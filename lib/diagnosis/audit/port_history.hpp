@@ -1,17 +1,11 @@
 #pragma once
 
-#include <deque>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "lib/diagnosis/observations.hpp"
+#include "lib/diagnosis/detect/link_health.hpp"
 #include "lib/host/sysfs.hpp"
 
 namespace ibmedic::audit {
 
-// What shows of one port only over time: counters that grow, and flaps. It has no clock.
+// Feeds the history of a port's cable from what its own host sees. It has no clock.
 class PortHistory {
  public:
   // An old total is never a fault: a counter's first reading is only its baseline.
@@ -21,34 +15,16 @@ class PortHistory {
   // no flap.
   void note_down(Instant now, bool excused);
 
-  // A finding lasts until `clear_after` has passed clean, and is marked as clearing meanwhile. Its
-  // text changes only with new evidence.
   std::vector<Finding> findings(const LinkEnd& end, Duration clear_after, Instant now) const;
 
  private:
-  struct Gain {
-    std::uint64_t count = 0;
-    Instant from;
-    Instant to;
-  };
-  struct Alarm {
-    Severity severity = Severity::kInfo;
-    std::string fact;
-    Instant raised;
-  };
-  struct Counter {
-    std::optional<std::uint64_t> value;
-    Instant read;
-    std::deque<Gain> gains;
-    std::optional<Alarm> alarm;
+  struct Reading {
+    std::uint64_t value = 0;
+    double time = 0;
   };
 
-  static void judge(const std::string& name, Counter& counter);
-  std::optional<Finding> flapping(const LinkEnd& end, Duration clear_after, Instant now) const;
-
-  std::map<std::string, Counter> counters_;
-  Instant last_reading_;
-  std::deque<Instant> flaps_;
+  std::map<std::string, Reading> readings_;
+  LinkHistory link_;
 };
 
 }  // namespace ibmedic::audit

@@ -11,25 +11,25 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-struct Watched {
-  PortHistory watch;
+struct Port {
+  PortHistory history;
   Instant now = Instant() + 1h;
 
   // A reading a minute.
   void read(const char* counter, const std::vector<std::uint64_t>& values) {
     for (const std::uint64_t value : values) {
-      watch.take({{counter, value}}, now += 1min);
+      history.take({{counter, value}}, now += 1min);
     }
   }
 
   void flap(int times, Duration apart, bool excused = false) {
     for (int flap = 0; flap < times; ++flap) {
-      watch.note_down(now += apart, excused);
+      history.note_down(now += apart, excused);
     }
   }
 
   std::vector<Finding> findings() const {
-    return watch.findings({.name = "n1", .port = 1, .host = "n1", .device = "mlx5_0"}, 5min, now);
+    return history.findings({.name = "n1", .port = 1, .host = "n1", .device = "mlx5_0"}, 5min, now);
   }
 
   std::string verdict() const {
@@ -69,14 +69,14 @@ TEST(PortHistory, JudgesCountersByGrowth) {
            {"local_ack_timeout_err", {0, 99}, ""},
            {"packet_seq_err", {0, 1000}, "info transport_errors"},
        }) {
-    Watched port;
+    Port port;
     port.read(row.counter, row.values);
     EXPECT_EQ(port.verdict(), row.verdict) << row.counter << " to " << row.values.back();
   }
 }
 
 TEST(PortHistory, ACounterThatCouldNotBeReadBringsNoOldTotal) {
-  Watched port;
+  Port port;
   port.read("port_rcv_errors", {0});
   port.read("symbol_error", {9000});
   port.read("port_rcv_errors", {0});
@@ -85,7 +85,7 @@ TEST(PortHistory, ACounterThatCouldNotBeReadBringsNoOldTotal) {
 }
 
 TEST(PortHistory, ErrorsOfALinkThatRetrainedDoNotCount) {
-  Watched port;
+  Port port;
   port.read("symbol_error", {0});
   port.flap(1, 10s);
   port.read("symbol_error", {5000, 5000});
@@ -93,16 +93,52 @@ TEST(PortHistory, ErrorsOfALinkThatRetrainedDoNotCount) {
 }
 
 TEST(PortHistory, AFindingKeepsItsTextAndEndsOnceClean) {
-  Watched port;
+  Port port;
   port.read("symbol_error", {0, 200, 400});
   const Finding raised = port.findings().at(0);
-  EXPECT_EQ(raised.summary, "On n1 mlx5_0 port 1, symbol_error grew by 400 in 2 min.");
+  EXPECT_EQ(raised.summary, "symbol_error of n1 mlx5_0 port 1 grew by 400 in 2 min.");
   EXPECT_FALSE(raised.clearing);
-  port.read("symbol_error", {400, 400, 400, 400, 400});
+  port.now += 59s;
+  EXPECT_FALSE(port.findings().at(0).clearing);
+  port.now -= 59s;
+  port.read("symbol_error", {400});
+  EXPECT_TRUE(port.findings().at(0).clearing);
+  port.read("symbol_error", {400, 400, 400, 400});
   EXPECT_EQ(port.findings().at(0).summary, raised.summary);
   EXPECT_TRUE(port.findings().at(0).clearing);
   port.read("symbol_error", {400});
   EXPECT_THAT(port.findings(), IsEmpty());
+}
+
+TEST(PortHistory, AFullCounterCannotShowThatErrorsHaveStopped) {
+  Port port;
+  port.read("symbol_error", {0, 65535});
+  port.now += 24h;
+  port.read("symbol_error", {65535});
+  EXPECT_EQ(port.verdict(), "warning link_errors");
+  EXPECT_FALSE(port.findings().at(0).clearing);
+  port.read("symbol_error", {0});
+  EXPECT_EQ(port.verdict(), "");
+}
+
+TEST(PortHistory, ACounterThatTrainingFillsRevivesNoOldErrors) {
+  Port port;
+  port.read("symbol_error", {0, 10});
+  port.flap(1, 24h);
+  port.read("symbol_error", {65535});
+  EXPECT_EQ(port.verdict(), "");
+}
+
+TEST(PortHistory, FlapsAreClearingOnceThreeGapsHavePassed) {
+  Port port;
+  port.flap(5, 1min);
+  port.now += 3min;
+  EXPECT_FALSE(port.findings().at(0).clearing);
+  port.now += 1s;
+  EXPECT_TRUE(port.findings().at(0).clearing);
+  EXPECT_EQ(port.findings().at(0).summary, "n1 mlx5_0 port 1 went down 5 times in 4 min.");
+  port.flap(1, 20min);
+  EXPECT_EQ(port.verdict(), "warning link_flapping") << "the burst had ended";
 }
 
 TEST(PortHistory, CountsFlaps) {
@@ -120,30 +156,30 @@ TEST(PortHistory, CountsFlaps) {
                                          {4, 20s, false, "warning link_flapping"},
                                          {5, 2min, false, "critical link_flapping"},
                                          {30, 1s, false, "critical link_flapping"}}) {
-    Watched port;
+    Port port;
     port.flap(row.times, row.apart, row.at_boot);
     EXPECT_EQ(port.verdict(), row.verdict) << row.times << " " << format_duration(row.apart);
-    port.now += 5min + 1s;
+    port.now += std::clamp<Duration>(3 * row.apart, 5min, 1h) + 1s;
     EXPECT_EQ(port.verdict(), "");
   }
 }
 
 struct Remembering {
-  UsedPorts memory;
+  UsedPorts used;
   Instant now = Instant() + 1h;
 
   Lines see(HostStatus host, const std::vector<std::string>& exclude = {}) {
     for (PortStatus& port : host.ports) {
       port.in_use = false;
     }
-    memory.apply(host, {.exclude = exclude}, now);
+    used.apply(host, {.exclude = exclude}, now);
     return lines_of(judge_host(host));
   }
 };
 
 TEST(UsedPorts, MissesAPortAlsoAfterADisklessReboot) {
   Remembering agent;
-  agent.memory.remember({"mlx5_0:1", "mlx5_1:1"});
+  agent.used.remember({"mlx5_0:1", "mlx5_1:1"});
   HostStatus host = healthy_host("n1", 1);
   host.booting = true;
   EXPECT_THAT(agent.see(host), IsEmpty());
@@ -160,7 +196,7 @@ TEST(UsedPorts, AReplacedAdapterIsNoFault) {
   EXPECT_EQ(running.see(healthy_host("n1", 1)).size(), 1);
   EXPECT_THAT(running.see(replaced), IsEmpty());
   Remembering rebooted;
-  rebooted.memory.remember({"mlx5_0:1", "mlx5_1:1"});
+  rebooted.used.remember({"mlx5_0:1", "mlx5_1:1"});
   EXPECT_THAT(rebooted.see(replaced), IsEmpty());
 }
 
@@ -185,7 +221,7 @@ TEST(UsedPorts, AnAddressIsMissedAfterAWhile) {
   EXPECT_THAT(agent.see(host), IsEmpty());
   agent.now += 30s;
   EXPECT_THAT(agent.see(host), ElementsAre("warning address_lost: n1 mlx5_0 port 1"));
-  agent.memory.forget();
+  agent.used.forget();
   EXPECT_THAT(agent.see(host), IsEmpty());
 }
 
