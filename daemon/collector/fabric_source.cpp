@@ -42,7 +42,7 @@ class FabricSource::Worker {
                .routes = config.collector.routes,
                .node_name_map = config.collector.node_name_map},
         changes_({files_.topology, files_.routes, files_.node_name_map}),
-        history_({.linger = to_seconds(config.collector.clear_after)}) {
+        history_({.clear_after = to_seconds(config.collector.clear_after)}) {
     restore(known_links);
     read_files();
     if (files_.topology.empty() && !settings_.enabled) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "lib/diagnosis/sweep/link_health.hpp"
+#include "lib/diagnosis/detect/link_health.hpp"
 #include "lib/fabric/port_numbers.hpp"
 #include "lib/fabric/subjects.hpp"
 
@@ -52,15 +52,18 @@ std::vector<std::string> clashes(const Topology& topology,
   return lines;
 }
 
-Finding clash_finding(std::string code, std::string_view noun, std::vector<std::string> lines,
-                      std::string action) {
-  return {.code = std::move(code),
-          .severity = Severity::kCritical,
-          .summary = lines.size() == 1 ? lines[0] + "."
-                                       : fmt::format("{} {}s each belong to more than one port.",
-                                                     lines.size(), noun),
-          .action = std::move(action),
-          .evidence = lines.size() == 1 ? std::vector<std::string>{} : abridged(std::move(lines))};
+void add_clashes(std::vector<Finding>& findings, const char* code, std::string_view noun,
+                 const std::vector<std::string>& lines, const char* action) {
+  if (!lines.empty()) {
+    findings.push_back(
+        {.code = code,
+         .severity = Severity::kCritical,
+         .summary = lines.size() == 1 ? lines[0] + "."
+                                      : fmt::format("{} {}s each belong to more than one port.",
+                                                    lines.size(), noun),
+         .action = action,
+         .evidence = lines.size() == 1 ? std::vector<std::string>{} : abridged(lines)});
+  }
 }
 
 std::string manager_name(const Topology& topology, Guid guid) {
@@ -72,6 +75,16 @@ std::string manager_name(const Topology& topology, Guid guid) {
 }
 
 }  // namespace
+
+PortIndex index_ports(const Topology& topology) {
+  PortIndex ports;
+  for_each_port(topology, [&](PortRef ref, const Port&) {
+    if (ref.port != 0 && topology.guid_of(ref) != 0) {
+      ports.emplace(key_of(topology, ref), ref);
+    }
+  });
+  return ports;
+}
 
 std::string port_name(const Topology& topology, PortRef port) {
   return describe(link_end(topology, port));
@@ -96,16 +109,12 @@ std::map<unsigned, std::vector<PortRef>> lid_owners(const Topology& topology) {
   return owners;
 }
 
-std::vector<Finding> duplicate_addresses(const Fabric& fabric) {
+std::vector<Finding> duplicate_addresses(const Fabric& fabric, const PortIndex& ports) {
   const Topology& topology = fabric.topology;
   std::map<Guid, std::vector<PortRef>> guids;
-  std::map<PortKey, PortRef> ports;
   for_each_port(topology, [&](PortRef ref, const Port& port) {
     if (port.guid != 0) {
       guids[port.guid].push_back(ref);
-    }
-    if (!fabric.duplicate_guids.empty()) {
-      ports.emplace(key_of(topology, ref), ref);
     }
   });
   std::vector<std::string> guid_lines =
@@ -124,18 +133,13 @@ std::vector<Finding> duplicate_addresses(const Fabric& fabric) {
                                      fmt::join(abridged(places), " and ")));
   }
   std::vector<Finding> findings;
-  if (!guid_lines.empty()) {
-    findings.push_back(clash_finding(
-        "duplicate_guid", "GUID", std::move(guid_lines),
-        "Unplug one of the two, and give it a GUID of its own with the vendor's firmware tool."));
-  }
-  if (auto lines = clashes(topology, lid_owners(topology),
-                           [](unsigned lid) { return fmt::format("LID {}", lid); });
-      !lines.empty()) {
-    findings.push_back(clash_finding(
-        "duplicate_lid", "LID", std::move(lines),
-        "Make sure that one subnet manager is master, and have it sweep the whole fabric."));
-  }
+  add_clashes(
+      findings, "duplicate_guid", "GUID", guid_lines,
+      "Unplug one of the two, and give it a GUID of its own with the vendor's firmware tool.");
+  add_clashes(findings, "duplicate_lid", "LID",
+              clashes(topology, lid_owners(topology),
+                      [](unsigned lid) { return fmt::format("LID {}", lid); }),
+              "Make sure that one subnet manager is master, and have it sweep the whole fabric.");
   return findings;
 }
 
@@ -204,19 +208,17 @@ std::vector<Finding> sweep_gaps(const Fabric& fabric, const PortKeys& explained)
            .evidence = ports.size() == 1 ? std::vector<std::string>{} : abridged(ports)}};
 }
 
-std::vector<Finding> saturated_counters(const Fabric& fabric) {
+std::vector<Finding> saturated_counters(const Fabric& fabric, const PortIndex& ports) {
   std::vector<std::string> lines;
-  for_each_port(fabric.topology, [&](PortRef ref, const Port& port) {
-    const auto found = port.link == kNoLink ? fabric.counters.end()
-                                            : fabric.counters.find(key_of(fabric.topology, ref));
+  for (const auto& [key, reading] : fabric.counters) {
     for (const Counter counter : kAllCounters) {
-      if (found != fabric.counters.end() && tells_of_cable(counter) &&
-          found->second.saturated(counter)) {
+      if (reading[counter] > 0 && reading.saturated(counter) && tells_of_cable(counter) &&
+          ports.contains(key) && fabric.topology.port(ports.at(key)).link != kNoLink) {
         lines.push_back(fmt::format("{} of {} is stuck at {}", counter_name(counter),
-                                    port_name(fabric.topology, ref), found->second[counter]));
+                                    port_name(fabric.topology, ports.at(key)), reading[counter]));
       }
     }
-  });
+  }
   if (lines.empty()) {
     return {};
   }

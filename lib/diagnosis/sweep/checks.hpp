@@ -12,12 +12,16 @@
 namespace ibmedic::fabric {
 
 using PortKeys = std::set<PortKey>;
+using PortIndex = std::map<PortKey, PortRef>;
+
+// Every port that a sweep reached.
+PortIndex index_ports(const Topology& topology);
 
 std::vector<Finding> degraded_links(const Topology& topology);
-std::vector<Finding> duplicate_addresses(const Fabric& fabric);
+std::vector<Finding> duplicate_addresses(const Fabric& fabric, const PortIndex& ports);
 std::vector<Finding> manager_faults(const Fabric& fabric);
 std::vector<Finding> sweep_gaps(const Fabric& fabric, const PortKeys& explained);
-std::vector<Finding> saturated_counters(const Fabric& fabric);
+std::vector<Finding> saturated_counters(const Fabric& fabric, const PortIndex& ports);
 std::vector<Finding> route_faults(const Fabric& fabric, const PortKeys& explained);
 
 // The active ports that answer to each LID.

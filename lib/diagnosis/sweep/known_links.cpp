@@ -9,7 +9,6 @@
 #include "lib/base/error.hpp"
 #include "lib/base/json_input.hpp"
 #include "lib/base/json_output.hpp"
-#include "lib/diagnosis/sweep/link_health.hpp"
 
 namespace ibmedic::fabric {
 namespace {
@@ -24,12 +23,6 @@ json end_json(const KnownEnd& end) {
   if (!end.is_switch) {
     entry["host"] = end.label.host;
     entry["device"] = end.label.device;
-  }
-  for (const Gain& gain : end.gains) {
-    entry["gains"].push_back({{"counter", counter_name(gain.counter)},
-                              {"count", gain.count},
-                              {"from", gain.from},
-                              {"to", gain.to}});
   }
   if (end.reading) {
     // Rounding down makes a rate across a restart lower, never higher.
@@ -54,16 +47,6 @@ KnownEnd read_end(const json& entry) {
                          .host = entry.value("host", ""),
                          .device = entry.value("device", "")},
                .is_switch = !entry.contains("host")};
-  for (const json& gain : entry.value("gains", json::array())) {
-    const auto* counter =
-        std::ranges::find(kAllCounters, gain.at("counter").get<std::string>(), counter_name);
-    if (counter != kAllCounters.end()) {
-      end.gains.push_back({.counter = *counter,
-                           .count = whole_number<std::uint64_t>(gain.at("count")),
-                           .from = moment(gain.at("from")),
-                           .to = moment(gain.at("to"))});
-    }
-  }
   if (entry.contains("read_at")) {
     end.read_at = moment(entry.at("read_at"));
     end.reading.emplace().wide = entry.value("wide", false);
@@ -77,8 +60,14 @@ KnownEnd read_end(const json& entry) {
 
 json link_json(const KnownLink& link) {
   json entry{{"ends", json::array({end_json(link.ends[0]), end_json(link.ends[1])})}};
-  if (!link.flaps.empty()) {
-    entry["flaps"] = link.flaps;
+  for (const CounterHistory& counter : link.history.counters) {
+    for (const Gain& gain : counter.gains) {
+      entry["ends"][counter.end]["gains"].push_back(
+          {{"counter", counter.name}, {"count", gain.count}, {"from", gain.from}, {"to", gain.to}});
+    }
+  }
+  for (const Gain& flap : link.history.flaps.gains) {
+    entry["flaps"].push_back(flap.to);
   }
   if (link.absence) {
     entry["absent_since"] = link.absence->since;
@@ -90,8 +79,22 @@ json link_json(const KnownLink& link) {
 KnownLink read_link(const json& entry) {
   KnownLink link{.ends = {read_end(entry.at("ends").at(0)), read_end(entry.at("ends").at(1))},
                  .restored = true};
+  for (const std::size_t side : {0U, 1U}) {
+    const std::optional<PortCounters>& reading = link.ends.at(side).reading;
+    for (const json& gain : entry.at("ends").at(side).value("gains", json::array())) {
+      const auto name = gain.at("counter").get<std::string>();
+      const auto* counter = std::ranges::find(kAllCounters, name, counter_name);
+      if (counter != kAllCounters.end()) {
+        link.history.note_reading(side, name,
+                                  {.count = whole_number<std::uint64_t>(gain.at("count")),
+                                   .from = moment(gain.at("from")),
+                                   .to = moment(gain.at("to"))},
+                                  reading && reading->saturated(*counter));
+      }
+    }
+  }
   for (const json& flap : entry.value("flaps", json::array())) {
-    link.flaps.push_back(moment(flap));
+    link.history.note_flaps(1, moment(flap), moment(flap));
   }
   if (entry.contains("absent_since")) {
     link.absence = {.since = moment(entry.at("absent_since")),

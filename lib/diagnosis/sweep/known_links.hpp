@@ -7,25 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/fabric/counters.hpp"
-#include "lib/report/finding.hpp"
+#include "lib/diagnosis/detect/link_health.hpp"
 
 // What successive sweeps have shown of each cable. Times are in seconds since 1970.
 namespace ibmedic::fabric {
 
-// Errors that one counter gained between two readings.
-struct Gain {
-  Counter counter = Counter::kSymbolErrors;
-  std::uint64_t count = 0;
-  double from = 0;
-  double to = 0;
-  bool across_bounce = false;  // the link went down meanwhile, which makes errors by itself
-};
-
 struct KnownEnd {
   LinkEnd label;
   bool is_switch = false;
-  std::vector<Gain> gains;
   std::optional<PortCounters> reading;
   double read_at = 0;
 
@@ -44,8 +33,9 @@ struct Absence {
 struct KnownLink {
   std::array<KnownEnd, 2> ends;  // in the order of a report's subject
   std::optional<Absence> absence;
-  std::vector<double> flaps;
+  LinkHistory history;
   double booting_until = 0;  // firmware, boot loader and driver each restart a host's link
+  bool up = false;           // in the last sweep
   bool restored = false;     // and not seen since: a down in between may have been a reboot
 
   [[nodiscard]] Subject subject() const {

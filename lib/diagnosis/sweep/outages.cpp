@@ -4,8 +4,6 @@
 #include <deque>
 #include <utility>
 
-#include "lib/fabric/port_numbers.hpp"
-
 namespace ibmedic::fabric {
 namespace {
 
@@ -160,28 +158,23 @@ class OutageFinder {
 
 }  // namespace
 
-PortIndex index_ports(const Topology& topology) {
-  PortIndex ports;
-  for (NodeId id = 0; id < topology.nodes.size(); ++id) {
-    for (const PortNumber number : port_numbers(topology.nodes[id], 1)) {
-      const PortRef ref{.node = id, .port = number};
-      if (topology.guid_of(ref) != 0) {
-        ports.emplace(key_of(topology, ref), ref);
-      }
-    }
-  }
-  return ports;
-}
-
 std::vector<Outage> find_outages(const KnownLinks& known_links, const Topology& topology,
                                  const PortIndex& ports) {
   OutageFinder finder(topology, ports);
+  std::set<std::string_view> linked_hosts;
   for (const auto& [key, link] : known_links) {
-    if (link.absence) {
+    if (link.up) {
+      linked_hosts.insert(link.ends[0].label.host);
+    } else {
       finder.add(link);
     }
   }
-  return finder.finish();
+  std::vector<Outage> outages = finder.finish();
+  for (Outage& outage : outages) {
+    const std::string& host = outage.links[0]->ends[0].label.host;
+    outage.host_has_link = !host.empty() && linked_hosts.contains(host);
+  }
+  return outages;
 }
 
 }  // namespace ibmedic::fabric

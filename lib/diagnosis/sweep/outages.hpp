@@ -1,15 +1,15 @@
 #pragma once
 
-#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "lib/diagnosis/sweep/checks.hpp"
 #include "lib/diagnosis/sweep/known_links.hpp"
 
 namespace ibmedic::fabric {
 
-// One cause of remembered links being absent from a sweep.
+// One cause of known links being absent from a sweep.
 struct Outage {
   enum class Kind : std::uint8_t {
     kLinkDown,
@@ -24,15 +24,22 @@ struct Outage {
   std::vector<Subject> alternatives;
   std::vector<const KnownLink*> links;  // those that lead from what was seen to what was not
   std::set<std::string> cut_off_hosts;
+  bool host_has_link = false;  // the host of the first link has another that is up
 };
 
-using PortIndex = std::map<PortKey, PortRef>;
+// What the agents say of their hosts. A switch cannot tell a dead cable from a host that is off.
+struct HostStates {
+  std::set<std::string> reporting;  // running, so a link that is down is a fault
+  std::set<std::string> departed;   // said goodbye, so it is none
 
-// Every port that a sweep reached.
-PortIndex index_ports(const Topology& topology);
+  bool operator==(const HostStates&) const = default;
+};
 
-// Groups the links that have an Absence by their cause.
+// Groups the links that are not up by their cause.
 std::vector<Outage> find_outages(const KnownLinks& known_links, const Topology& topology,
                                  const PortIndex& ports);
+
+std::vector<Finding> outage_findings(const std::vector<Outage>& outages, const HostStates& hosts,
+                                     double now, bool live);
 
 }  // namespace ibmedic::fabric

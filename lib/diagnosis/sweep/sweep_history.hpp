@@ -6,15 +6,17 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/diagnosis/sweep/outage_findings.hpp"
-#include "lib/fabric/fabric.hpp"
+#include "lib/diagnosis/sweep/outages.hpp"
 
 namespace ibmedic::fabric {
 
 // Judges successive sweeps of one fabric. Its only clock is their Fabric::time.
 class SweepHistory {
  public:
-  explicit SweepHistory(SweepOptions options = {}) : options_(options) {}
+  explicit SweepHistory(LinkOptions options = {}) : options_(options) {}
+  // No copies, since its outages point into its links.
+  SweepHistory(SweepHistory&&) = default;
+  SweepHistory& operator=(SweepHistory&&) = default;
 
   void observe(std::shared_ptr<const Fabric> fabric);
   void set_hosts(HostStates hosts) { hosts_ = std::move(hosts); }
@@ -29,7 +31,7 @@ class SweepHistory {
   std::vector<Subject> forget(std::string_view end, int port);
 
   [[nodiscard]] std::string save() const { return save_links(links_); }
-  void restore(std::string_view saved) { links_ = restore_links(saved); }  // throws Error
+  void restore(std::string_view saved);  // throws Error
 
  private:
   struct Suspicion {
@@ -38,18 +40,25 @@ class SweepHistory {
     bool confirmed = false;
   };
 
-  void remember_links();
-  void note_absences(const Fabric* previous);
+  void learn_links();
+  void note_absences(const Fabric* previous, const PortIndex& earlier);
   void renew_suspicions(bool rerouted);
   [[nodiscard]] bool has_lasted(const Suspicion& suspicion) const;
   void add_crossing_hosts(std::vector<Finding>& findings) const;
 
-  SweepOptions options_;
+  LinkOptions options_;
   HostStates hosts_;
   KnownLinks links_;
   std::shared_ptr<const Fabric> fabric_;
-  PortIndex ports_;  // of fabric_
+  std::vector<Finding> saturated_;
+
+  // These are worked out again only when what they follow from has changed.
+  bool links_edited_ = false;  // since the last sweep
+  PortIndex ports_;
+  std::vector<Outage> outages_;
+  std::vector<Finding> degraded_;
   std::vector<Suspicion> suspicions_;
+  mutable std::map<LinkId, std::vector<std::string>> crossing_hosts_;
 };
 
 }  // namespace ibmedic::fabric
