@@ -137,9 +137,8 @@ class FabricSource::Worker {
     if (hosts != hosts_ || told.ports != agent_ports_) {
       const std::lock_guard judging(judging_);
       history_.set_hosts(hosts_ = std::move(hosts));
-      if (std::exchange(agent_ports_, told.ports) != told.ports && raw_ &&
-          named_topology() != *draft_.topology) {
-        judge();
+      if (std::exchange(agent_ports_, told.ports) != told.ports) {
+        rename();
       }
       publish();
     }
@@ -156,9 +155,7 @@ class FabricSource::Worker {
     } else if (!files_.node_name_map.empty()) {
       names_ = fabric::read_node_name_map(files_.node_name_map);
       const std::lock_guard lock(judging_);
-      if (raw_) {
-        judge();
-      }
+      rename();
     }
   }
 
@@ -200,7 +197,9 @@ class FabricSource::Worker {
     take_news();  // a host may have said goodbye meanwhile
 
     const std::lock_guard lock(judging_);
+    draft_.stale = !swept;
     if (swept) {
+      draft_.swept_at = start;
       const std::uint64_t generation = draft_.generation;
       sweep_note_.clear();
       take(std::move(*swept));
@@ -210,43 +209,59 @@ class FabricSource::Worker {
       }
     } else {
       draft_.errors = {};
-      sweep_note_ = raw_ ? fmt::format(
-                               "What is said of switches and cables may be stale, as the last "
-                               "sweep failed: {}.",
-                               failure)
-                         : fmt::format(
-                               "Switches and cables were not checked: {}. To name them, set "
-                               "collector.topology.",
-                               failure);
+      sweep_note_ = fabric_ ? fmt::format(
+                                  "What is said of switches and cables may be stale, as the last "
+                                  "sweep failed: {}.",
+                                  failure)
+                            : fmt::format(
+                                  "Switches and cables were not checked: {}. To name them, set "
+                                  "collector.topology.",
+                                  failure);
     }
     publish();
   }
 
   // The functions below need judging_.
 
-  fabric::Topology named_topology() const {
-    fabric::Topology topology = raw_->topology;
+  void name_nodes(fabric::Topology& topology, bool swept) const {
     fabric::apply_node_name_map(topology, names_);
-    if (raw_->swept) {
+    if (swept) {
       fabric::separate_namesakes(topology);
     }
     fabric::adopt_agent_names(topology, agent_ports_);
-    return topology;
   }
 
   void take(Fabric fabric) {
-    fabric::Routes routes = std::exchange(fabric.routes, {});
-    raw_ = std::move(fabric);
-    judge(std::move(routes));
+    given_names_.clear();
+    for (fabric::Node& node : fabric.topology.nodes) {
+      std::vector<fabric::Port> ports = std::exchange(node.ports, {});
+      given_names_.push_back(node);
+      node.ports = std::move(ports);
+    }
+    name_nodes(fabric.topology, fabric.swept);
+    judge(std::make_shared<const Fabric>(std::move(fabric)));
   }
 
-  void judge() { judge(*draft_.routes); }
+  // Views share the newest fabric, so new names need a copy of it. They are rare.
+  void rename() {
+    if (!fabric_) {
+      return;
+    }
+    fabric::Topology topology{.nodes = given_names_,
+                              .links = fabric_->topology.links,
+                              .physical = fabric_->topology.physical};
+    for (std::size_t id = 0; id < topology.nodes.size(); ++id) {
+      topology.nodes[id].ports = fabric_->topology.nodes[id].ports;
+    }
+    name_nodes(topology, fabric_->swept);
+    if (topology != fabric_->topology) {
+      auto renamed = std::make_shared<Fabric>(*fabric_);
+      renamed->topology = std::move(topology);
+      judge(std::move(renamed));
+    }
+  }
 
-  // Names the nodes of the newest fabric, and shows it to the history.
-  void judge(fabric::Routes routes) {
-    auto named = std::make_shared<Fabric>(*raw_);
-    named->topology = named_topology();
-    named->routes = std::move(routes);
+  void judge(std::shared_ptr<const Fabric> named) {
     const bool rerouted = named->routes != *draft_.routes;
     if (rerouted || named->topology != *draft_.topology) {
       if (rerouted && draft_.generation != 0) {
@@ -257,19 +272,20 @@ class FabricSource::Worker {
     draft_.topology = {named, &named->topology};
     draft_.routes = {named, &named->routes};
     draft_.counters = {named, &named->counters};
+    fabric_ = named;
     history_.observe(std::move(named));
     save_links();
   }
 
   void measure_growth() {
-    if (!newer_reading_ || raw_->time - newer_reading_->time >= kGrowthSeconds) {
-      older_reading_ =
-          std::exchange(newer_reading_, Reading{.counters = raw_->counters, .time = raw_->time});
+    if (!newer_reading_ || fabric_->time - newer_reading_->time >= kGrowthSeconds) {
+      older_reading_ = std::exchange(newer_reading_,
+                                     Reading{.counters = fabric_->counters, .time = fabric_->time});
     }
     const Reading& base = older_reading_ ? *older_reading_ : *newer_reading_;
-    draft_.errors = base.time < raw_->time
-                        ? fabric::error_growth(*draft_.topology, base.counters, raw_->counters,
-                                               raw_->time - base.time)
+    draft_.errors = base.time < fabric_->time
+                        ? fabric::error_growth(*draft_.topology, base.counters, fabric_->counters,
+                                               fabric_->time - base.time)
                         : fabric::ErrorGrowth{};
   }
 
@@ -310,8 +326,8 @@ class FabricSource::Worker {
   fabric::HostStates hosts_;
   std::unique_ptr<mad::Wire> wire_;
   std::optional<mad::Sweeper> sweeper_;
-  std::optional<Fabric>
-      raw_;  // as read or swept, but for the routes, which are too large to keep twice
+  std::shared_ptr<const Fabric> fabric_;   // the newest, with its nodes named
+  std::vector<fabric::Node> given_names_;  // its nodes as read or swept, without their ports
   std::optional<Reading> older_reading_;
   std::optional<Reading> newer_reading_;
   Instant next_sweep_;

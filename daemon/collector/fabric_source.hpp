@@ -22,14 +22,17 @@ struct FabricView {
   std::shared_ptr<const fabric::Routes> routes = std::make_shared<fabric::Routes>();
   fabric::ErrorGrowth errors;  // over the last one to two minutes
   std::shared_ptr<const fabric::Counters> counters = std::make_shared<fabric::Counters>();
-  // Those of errors and flaps already outlast their cause by clear_after.
+  // Those of errors and flaps are marked as clearing once they stop, and go after clear_after.
   std::vector<Finding> findings;
 
   std::uint64_t generation = 0;  // changes only with the topology or the routes
   // When a sweep first saw the present routes, unless they are the first. Probes from before then
   // may have gone another way.
   std::optional<Instant> routes_changed_at;
-  std::string note;  // for the report: why nothing is known, or it may be stale
+  // When the last sweep that succeeded began. None with files, or before the first.
+  std::optional<Instant> swept_at;
+  bool stale = false;  // the last sweep failed
+  std::string note;    // for the report: why nothing is known, or it may be stale
 
   // The links seen so far, to store and to give to the next FabricSource. It is another object only
   // when it has changed, and null until the first sweep.
@@ -41,7 +44,8 @@ struct FabricView {
 // fabric.
 class FabricSource {
  public:
-  // Throws Error where a configured file is wrong. `memory` is an earlier FabricView::known_links.
+  // Throws Error where a configured file is wrong. `known_links` is an earlier
+  // FabricView::known_links.
   explicit FabricSource(const Config& config, std::string_view known_links = {});
   FabricSource(const FabricSource&) = delete;
   FabricSource& operator=(const FabricSource&) = delete;
