@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import time
@@ -26,6 +27,12 @@ def run(*arguments: object, **variables: str) -> subprocess.CompletedProcess[str
         errors="replace",
         timeout=120,
     )
+
+
+def settings() -> set[str]:
+    """The name of each, as in "agent.exclude"."""
+    source = (ROOT / "lib/config/config.cpp").read_text()
+    return set(re.findall(r'^ +\{"([\w.]+)",', source, re.MULTILINE))
 
 
 def free_ports(count: int) -> list[int]:

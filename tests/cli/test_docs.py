@@ -2,25 +2,27 @@
 
 import re
 
-from tests.cli.program import ROOT, run
+from tests.cli.program import ROOT, run, settings
 
 
-def test_the_index_leads_to_a_row_or_heading_for_each_code():
-    codes = re.findall(r'^ +"(\w+)",$', (ROOT / "lib/report/codes.cpp").read_text(), re.MULTILINE)
-    assert "packet_loss" in codes
-    index = (ROOT / "docs/findings.md").read_text().split("\n## ")[1]
-    listed = set()
-    for page, anchor, row in re.findall(r"^\| \[.*\]\((.*)#(.*)\) \| (.*)", index, re.MULTILINE):
-        sections = re.split(r"\n#+ ", (ROOT / "docs" / (page or "findings.md")).read_text())
-        [section] = [
-            text
-            for text in sections
-            if re.sub(r"[^\w ]", "", text.split("\n")[0]).lower().replace(" ", "-") == anchor
-        ]
-        for code in re.findall(r"`(\w+)`", row):
-            assert re.search(rf"^(\| [^|]*)?`{code}`", section, re.MULTILINE), (code, anchor)
-            listed.add(code)
-    assert listed == set(codes)
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_each_link_leads_to_a_file_and_a_heading():
+    links = [
+        (page, page.parent / file if file else page, anchor)
+        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text())
+    ]
+    assert len(links) > 100
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page, target, anchor in links
+        if not target.exists() or (anchor and anchor not in anchors_of(target))
+    ]
+    assert broken == []
 
 
 def test_the_example_has_each_setting_with_a_value_that_is_accepted(tmp_path):
@@ -32,8 +34,7 @@ def test_the_example_has_each_setting_with_a_value_that_is_accepted(tmp_path):
             section = heading + "."
         elif section != "severity.":
             shown.add(section + key)
-    source = (ROOT / "lib/config/config.cpp").read_text()
-    assert shown == set(re.findall(r'^ +\{"([\w.]+)",', source, re.MULTILINE))
+    assert shown == settings()
 
     (tmp_path / "ibmedic.toml").write_text(example)
     run("keygen", tmp_path / "key", "--config", tmp_path / "ibmedic.toml").check_returncode()
