@@ -1,4 +1,4 @@
-# Headers that list the files of a folder, so that a new log format or rule is one new file.
+# Headers that list the files of a folder, so that a new log format or detector is one new file.
 
 # Sets `names` to `pattern` for each source in `folder`, with the file's stem for \\1.
 function(list_folder folder pattern)
@@ -20,16 +20,8 @@ inline std::vector<Source> all_sources() { return {@names@}; }
 }  // namespace ibmedic::joblog
 ]])
 
-list_folder(lib/diagnosis/cluster/rules "judge_\\1")
-file(CONFIGURE OUTPUT generated/collector_rules.hpp @ONLY CONTENT [[
-#pragma once
-
-#include <array>
-
-#include "lib/diagnosis/cluster/judges.hpp"
-
-namespace ibmedic::cluster {
-Rule @names@;
-inline constexpr std::array kRules{@names@};
-}  // namespace ibmedic::cluster
+list_folder(lib/diagnosis/detect "detect_\\1")
+file(CONFIGURE OUTPUT generated/detectors.hpp @ONLY CONTENT [[
+Detector @names@;
+inline constexpr std::array kDetectors{@names@};
 ]])

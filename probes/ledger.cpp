@@ -27,6 +27,25 @@ Ping* Ledger::find(std::uint32_t sequence) const {
   return index < pending_.size() ? pending_[index].get() : nullptr;
 }
 
+// A lost ping gets the round trip of the next to its peer, which tells whether a queue was full.
+Tally Ledger::tally_of(const Ping& ping) const {
+  Tally tally = ping.tally();
+  if (!ping.rtt_us) {
+    const auto next = std::ranges::find_if(
+        pending_, [&](const auto& later) { return later->peer == ping.peer && later->rtt_us; });
+    tally.min_rtt_us = next == pending_.end() ? 0 : (*next)->rtt_us.value_or(0);
+  }
+  return tally;
+}
+
+std::uint32_t Ledger::unlisted() const {
+  std::uint32_t count = 0;
+  for (const Tally& tally : open_.tallies) {
+    count += tally.sent - tally.lost;
+  }
+  return count;
+}
+
 void Ledger::settle(Instant now, Instant attentive_since) {
   for (; !pending_.empty() && pending_.front()->sent + kLossDeadline <= now; pending_.pop_front()) {
     const Ping& ping = *pending_.front();
@@ -40,9 +59,10 @@ void Ledger::settle(Instant now, Instant attentive_since) {
       open_ = {.port = port_, .first = ping.sent};
     }
     open_.last = ping.sent;
-    open_.add(ping.tally());
+    open_.add(tally_of(ping));
   }
-  // A new peer is reported soon, so that nobody waits 10 s to learn that it works.
+  // A peer that is new, or answers again, is reported soon: nobody waits 10 s to learn that it
+  // works.
   const bool news = std::ranges::any_of(open_.tallies, [this](const Tally& tally) {
     return std::ranges::find(reported_peers_, tally.peer) == reported_peers_.end();
   });
@@ -67,7 +87,8 @@ void Ledger::close_batch() {
     reported_peers_.clear();
   }
   for (const Tally& tally : open_.tallies) {
-    if (std::ranges::find(reported_peers_, tally.peer) == reported_peers_.end()) {
+    std::erase(reported_peers_, tally.peer);
+    if (tally.lost < tally.sent) {
       reported_peers_.push_back(tally.peer);
     }
   }

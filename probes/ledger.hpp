@@ -35,10 +35,14 @@ class Ledger {
   // Pings from before `attentive_since` are dropped: this process may have missed their replies.
   void settle(Instant now, Instant attentive_since);
 
+  // The pings that are counted and in no batch yet, all of which came back.
+  std::uint32_t unlisted() const;
+
   // Clean results collect for 10 s. A loss comes out at once, in a batch that begins with it.
   std::vector<TallyBatch> take_batches();
 
  private:
+  Tally tally_of(const Ping& ping) const;
   void close_batch();
 
   Epoch port_;

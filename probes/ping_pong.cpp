@@ -286,6 +286,15 @@ std::vector<TallyBatch> PingPong::settle(Instant attentive_since) {
   return ledger_.take_batches();
 }
 
+PortProgress PingPong::progress() const {
+  return {.port = port_->epoch,
+          .answered = ledger_.unlisted(),
+          .load = port_->busy           ? Load::kBusy
+                  : port_->load_unknown ? Load::kUnknown
+                                        : Load::kIdle,
+          .timestamps = static_cast<bool>(port_->device->clock())};
+}
+
 Instant PingPong::answered_at(Epoch peer) const {
   const auto contact = contacts_.find(peer);
   return contact == contacts_.end() ? Instant() : contact->second.answered;

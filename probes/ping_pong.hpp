@@ -32,6 +32,9 @@ class PingPong : public std::enable_shared_from_this<PingPong> {
   // Counts the pings whose deadline has passed.
   std::vector<TallyBatch> settle(Instant attentive_since);
 
+  // As of then.
+  PortProgress progress() const;
+
   // The trial peers that have answered since the last call.
   std::set<Epoch> take_reached() { return std::exchange(reached_, {}); }
 

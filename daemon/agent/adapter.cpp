@@ -69,6 +69,14 @@ void Adapter::look_again() {
   test_now();
 }
 
+void Adapter::note_loss(Epoch epoch) {
+  for (auto& [number, port] : ports_) {
+    if (port.live() && port.pings->port()->epoch == epoch && !std::exchange(port.loses, true)) {
+      reading_wanted_.notify();
+    }
+  }
+}
+
 void Adapter::test_now() {
   test_due_ = Clock::now();
   test_wanted_.notify();
@@ -315,7 +323,7 @@ Task<> Adapter::read_counters(Port& port) {
 }
 
 Task<> Adapter::keep_reading(std::shared_ptr<Adapter> self) {
-  for (; !self->stopped_; co_await sleep_until(tick_in(5s))) {
+  for (; !self->stopped_; co_await self->reading_wanted_.wait_until(tick_in(5s))) {
     const bool first = self->facts_due_ == Instant();
     try {
       if (first || (Clock::now() >= self->facts_due_ && !self->hooks_.paused())) {
@@ -325,7 +333,7 @@ Task<> Adapter::keep_reading(std::shared_ptr<Adapter> self) {
         self->hooks_.changed();
       }
       for (auto& [number, port] : self->ports_) {
-        if (port.live() && Clock::now() - port.traffic_read > kTrafficEvery - 1s) {
+        if (port.live() && Clock::now() - port.traffic_read > (std::exchange(port.loses, false) ? kTrafficEvery / 4 : kTrafficEvery - 1s)) {
           co_await self->measure_traffic(port);
         }
         if (port.info.in_service() && Clock::now() >= port.counters_due && !self->hooks_.paused()) {

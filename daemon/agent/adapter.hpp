@@ -34,6 +34,7 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
     Instant opened;
     host::Sysfs::Traffic traffic;
     Instant traffic_read;
+    bool loses = false;  // since then
     audit::PortHistory history;
     std::vector<std::string> saturated_counters;
     Instant went_down;
@@ -52,6 +53,9 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
 
   // Reads the ports and tests them now, rather than at the usual time.
   void look_again();
+
+  // Whether a job is using that port decides what its losses mean.
+  void note_loss(Epoch port);
 
   bool surveyed() const { return surveyed_ && facts_due_ != Instant(); }
   const host::AdapterFacts& facts() const { return facts_; }
@@ -88,6 +92,7 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
   std::map<int, Port> ports_;
   std::vector<Finding> findings_;  // why the device does not open
   Readable* events_ = nullptr;     // while the device is open
+  Signal reading_wanted_;
   Signal test_wanted_;
   Instant test_due_;
   std::optional<Instant> hung_since_;  // with no call that returned in time since

@@ -92,6 +92,9 @@ Task<> Agent::count_pings() {
       const std::set<Epoch> reached = pings->take_reached();
       for (const TallyBatch& batch : batches) {
         totals_[pings->port()->info.key()].add(batch);
+        if (!batch.clean()) {
+ inventory_.note_loss(batch.port);
+}
       }
       for (CollectorClient& client : clients_) {
         for (const TallyBatch& batch : batches) {

@@ -49,6 +49,10 @@ Task<> CollectorClient::converse() {
     beat.knows_used_ports = knows_used_ports_;
     beat.asks_name = agent_.lacks_name();
     beat.leaving = agent_.leaving();
+    for (const Pings& pings : agent_.inventory().live_ports()) {
+      beat.progress.push_back(pings->progress());
+    }
+    beat.counted_until = Clock::now() - kLossDeadline;
     // A new port is followed by new peers, which are worth fetching soon.
     if (told != agent_.inventory().status() || !beat.reached.empty()) {
       beat.status = told = agent_.inventory().status();

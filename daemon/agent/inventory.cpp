@@ -137,6 +137,12 @@ Pings Inventory::find(Epoch port) const {
   return nullptr;
 }
 
+void Inventory::note_loss(Epoch port) {
+  for (const auto& [name, adapter] : adapters_) {
+    adapter->note_loss(port);
+  }
+}
+
 void Inventory::look_again() {
   for (const auto& [name, adapter] : adapters_) {
     adapter->look_again();

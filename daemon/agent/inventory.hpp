@@ -20,6 +20,7 @@ class Inventory {
   std::vector<Pings> live_ports() const;
   Pings find(Epoch port) const;
   void look_again();
+  void note_loss(Epoch port);
 
   void remember(const std::vector<std::string>& used_ports, audit::UsedPorts::Roles roles = {});
   const audit::UsedPorts::Roles& roles() const { return used_ports_.roles(); }

@@ -35,16 +35,17 @@ std::optional<Peer> match_port(const Agent& agent, const PortInfo& own, const Re
   std::tuple<bool, bool, bool> best_rank;
   for (const PortStatus& port : remote.status.ports) {
     const PortInfo& info = port.info;
-    if (port.epoch == 0 || cluster::reach_kind(info) != cluster::reach_kind(own) ||
-        !cluster::can_talk(info.address, own.address) || info.sm_lid != own.sm_lid) {
+    if (port.epoch == 0 || diagnosis::reach_kind(info) != diagnosis::reach_kind(own) ||
+        !diagnosis::can_talk(info.address, own.address) || info.sm_lid != own.sm_lid) {
       continue;
     }
     const auto listed = std::ranges::find_if(planned, [&](const Peer& peer) {
       return !peer.trial && peer.end() == make_peer(remote.status, port, "").end();
     });
     const bool certain = listed != planned.end() ||
-                         cluster::reach_key(remote.status.name, info, false, routed) ==
-                             cluster::reach_key(agent.config().agent.name, own, false, routed);
+                         (routed && !own.infiniband && !info.infiniband) ||
+                         diagnosis::reach_key(remote.status.name, info, false) ==
+                             diagnosis::reach_key(agent.config().agent.name, own, false);
     const std::tuple rank(certain, info.device == own.device, info.number == own.number);
     if ((certain || info.key() == own.key() || own.infiniband) && (!best || rank > best_rank)) {
       best_rank = rank;

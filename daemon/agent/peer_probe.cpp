@@ -9,6 +9,7 @@
 #include "daemon/agent/peer_calls.hpp"
 #include "daemon/agent/probe_lines.hpp"
 #include "lib/base/text.hpp"
+#include "lib/diagnosis/detect/loss/symptoms.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "lib/diagnosis/outcome_findings.hpp"
 #include "probes/burst.hpp"
@@ -106,9 +107,11 @@ class Visit {
     const double rate = static_cast<double>(tally.lost) / tally.sent;
     Finding finding{
         .code = tally.lost == tally.sent ? "link_down" : "packet_loss",
-        .severity = tally.lost == tally.sent || is_grave_loss(rate, tally.lost)
-                        ? Severity::kCritical
-                        : Severity::kWarning,
+        .severity =
+            tally.lost == tally.sent || (diagnosis::is_critical_loss(rate, tally.lost) &&
+                                         !(pings_->port()->busy && diagnosis::may_be_load(rate)))
+                ? Severity::kCritical
+                : Severity::kWarning,
         .summary = fmt::format("{} of round trips are lost", format_percent(rate)),
         .evidence = {fmt::format("From {}: {} of {} large and {} of {} small pings lost.",
                                  describe(end_), tally.lost_large, tally.sent_large,

@@ -96,6 +96,14 @@ class Prober {
       }
     }
     turn_ += kPingsPerTick;
+    int room = kMostFasterPeers;
+    for (const Peer& peer : peers_) {
+      if (peer.faster && !pings_->has_left(peer.epoch) && room-- > 0) {
+        for (int count = 0; count < kFasterPingsPerSecond * kTick / 1s; ++count) {
+          pings_->launch(peer);
+        }
+      }
+    }
   }
 
   Agent& agent_;

@@ -6,12 +6,17 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/exports.hpp"
 #include "daemon/cli/fabric_files.hpp"
+#include "daemon/cli/history.hpp"
 #include "daemon/cli/output.hpp"
+#include "daemon/collector/documents.hpp"
+#include "daemon/common/settings.hpp"
+#include "lib/base/json_output.hpp"
+#include "lib/diagnosis/replay.hpp"
 #include "daemon/web/documents.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/evidence/results_file.hpp"
-#include "lib/diagnosis/localise/window_report.hpp"
+#include "lib/diagnosis/window_report.hpp"
 #include "lib/diagnosis/sweep/snapshots.hpp"
 #include "lib/report/json.hpp"
 
@@ -60,6 +65,35 @@ void note_untested(const paths::PathModel& model, bool swept, bool compared, Rep
   }
 }
 
+// What a collector would have shown at the end, and what its history would hold.
+Report report_history(const Config& config, const localise::Results& results,
+                      const diagnosis::FabricState& fabric, nlohmann::ordered_json& events) {
+  StateFile nowhere("", "", nullptr);
+  collector::History history(nowhere, static_cast<UnixTime>(results.times.front()));
+  Report report = diagnosis::replay(results, fabric, settings_of(config),
+                                    [&](Report& round, UnixTime now) { history.follow(round.findings, now); });
+  events = nlohmann::ordered_json::array();
+  for (collector::History::Entry& entry : history.unwritten()) {
+    events.push_back(collector::describe_event(std::move(entry)));
+  }
+  return report;
+}
+
+int print_with_events(const Context& context, Report report, nlohmann::ordered_json events, UnixTime end) {
+  if (context.json) {
+    auto json = nlohmann::ordered_json::parse(render_json(report));
+    json["events"] = std::move(events);
+    print(json_text(json, 2) + '\n');
+    return report.is_critical() ? kExitCritical : kExitOk;
+  }
+  const int status = print_report(context, std::move(report));
+  print(fmt::format("\n{} until {}.\n", events.empty() ? "No finding" : count_of(events.size(), "finding"), format_time(end)));
+  for (const auto& event : events) {
+    print(render_event(event, end, false));
+  }
+  return status;
+}
+
 }  // namespace
 
 int run_analyze(const Context& context, const AnalyzeOptions& options) {
@@ -88,9 +122,13 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
 
   progress.show("Diagnosing");
   std::vector<Finding> own = fabric::fabric_findings(fabric, earlier ? &*earlier : nullptr);
-  const paths::PathModel model(std::move(fabric.topology), fabric.routes);
+  const auto shared = std::make_shared<const paths::PathModel>(std::move(fabric.topology), fabric.routes);
+  const paths::PathModel& model = *shared;
+  nlohmann::ordered_json events;
   Report report =
-      localise::report_window(model, results.endpoints, results.tallies, errors, std::move(own));
+      results.times.empty()
+          ? localise::report_window(model, results.endpoints, results.tallies, errors, std::move(own))
+          : report_history(context.config, results, {shared, errors, std::move(own)}, events);
   // The fabric's files are evidence too, unless the question was about probes.
   report.has_evidence =
       report.has_evidence || (options.results.empty() && model.topology().physical);
@@ -107,6 +145,9 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
                      {"topology", web::topology_document(topology, {}, "")},
                      {"heat", web::heat_document(topology, results.endpoints, results.tallies, 0s)},
                      {"counters", web::counters_document(topology, fabric.counters, errors)}}));
+  }
+  if (!results.times.empty() && options.exports.format.empty()) {
+    return print_with_events(context, std::move(report), std::move(events), static_cast<UnixTime>(results.times.back()));
   }
   return print_report_as(options.exports.format, context, std::move(report));
 }

@@ -1,3 +1,5 @@
+#include "daemon/cli/history.hpp"
+
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
@@ -37,6 +39,22 @@ std::string render_offenders(const Json& offenders) {
   return lines.empty() ? "" : "\nRepeat offenders\n" + lines;
 }
 
+std::string render_history(const Json& history, const HistoryOptions& options) {
+  const Json& events = history.at("events");
+  const std::string part = describe(LinkEnd{.name = options.part.name, .port = options.part.port});
+  std::string lines = wrap(fmt::format(
+      "{}{}{} since {}.", history.at("more").get<bool>() ? "The newest " : "",
+      events.empty() ? "No finding" : count_of(events.size(), "finding"),
+      options.part.name.empty() ? "" : " on " + part, format_time(number(history, "since"))));
+  lines += render_offenders(history.at("offenders"));
+  for (const Json& event : events) {
+    lines += render_event(event, number(history, "time"), options.verbose);
+  }
+  return lines;
+}
+
+}  // namespace
+
 std::string render_event(const Json& event, UnixTime now, bool verbose) {
   const auto finding = event.at("finding").get<Finding>();
   const UnixTime began = number(event, "began");
@@ -58,22 +76,6 @@ std::string render_event(const Json& event, UnixTime now, bool verbose) {
   }
   return lines;
 }
-
-std::string render_history(const Json& history, const HistoryOptions& options) {
-  const Json& events = history.at("events");
-  const std::string part = describe(LinkEnd{.name = options.part.name, .port = options.part.port});
-  std::string lines = wrap(fmt::format(
-      "{}{}{} since {}.", history.at("more").get<bool>() ? "The newest " : "",
-      events.empty() ? "No finding" : count_of(events.size(), "finding"),
-      options.part.name.empty() ? "" : " on " + part, format_time(number(history, "since"))));
-  lines += render_offenders(history.at("offenders"));
-  for (const Json& event : events) {
-    lines += render_event(event, number(history, "time"), options.verbose);
-  }
-  return lines;
-}
-
-}  // namespace
 
 int run_history(const Context& context, const HistoryOptions& options) {
   const protocol::DocumentRequest request{.name = options.part.name,

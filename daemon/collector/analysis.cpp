@@ -7,6 +7,8 @@
 #include "daemon/collector/documents.hpp"
 #include "daemon/collector/job_queries.hpp"
 #include "daemon/common/service.hpp"
+#include "daemon/common/settings.hpp"
+#include "lib/base/random.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/host_findings.hpp"
@@ -20,20 +22,14 @@ constexpr Duration kSaveEvery = 2s;
 constexpr Duration kTrimEvery = 10s;
 constexpr Duration kKnockAfter = 5s;
 
-cluster::Settings settings_of(const Config& config) {
-  const Config::Collector& own = config.collector;
-  return {{own.hosts.begin(), own.hosts.end()}, own.clear_after, own.routed, config.severity};
-}
-
 }  // namespace
 
 Analysis::Analysis(const Config& config)
     : config_(config),
       file_(state_file(config, "collector.db")),
       saved_state_(file_),
-      history_(file_, started_, config.collector.clear_after),
-      diagnoser_(settings_of(config), cluster::Reach(), Clock::now()),
-      logged_(history_.open_findings()) {
+      history_(file_, started_),
+      pipeline_(settings_of(config), Clock::now(), random_number()) {
   restore();
   if (!source_) {
     source_ = std::make_unique<FabricSource>(config_);
@@ -45,7 +41,7 @@ void Analysis::restore() {
   if (saved_controls_ || !saved_state_.load()) {
     return;
   }
-  diagnoser_.restore(saved_state_.hosts(), saved_state_.joins(), Clock::now());
+  pipeline_.restore(saved_state_.hosts(), saved_state_.joins(), Clock::now());
   saved_controls_ = std::make_shared<const protocol::ControlState>(saved_state_.controls());
   controls_ = merge(*saved_controls_, std::move(controls_));
   source_ = std::make_unique<FabricSource>(config_, saved_state_.fabric());
@@ -55,21 +51,25 @@ void Analysis::restore() {
 
 std::shared_ptr<const RoundResult> Analysis::round(Inbox inbox) {
   restore();
+  for (const Finding& open : history_.take_inherited()) {
+    pipeline_.restore(open, Clock::now());
+    logged_.push_back(open);
+  }
   for (Inbox::Arrival& arrival : inbox.arrivals) {
     count(arrival.beat);
     history_.add(arrival.beat.growth, unix_now());
-    diagnoser_.evidence().take(static_cast<Heartbeat&&>(arrival.beat), arrival.address,
+    pipeline_.evidence().take(static_cast<Heartbeat&&>(arrival.beat), arrival.address,
                                arrival.when);
   }
   for (const Inbox::Knock& knock : inbox.knocks) {
-    diagnoser_.evidence().take_knock(knock.host, knock.answered, knock.when);
+    pipeline_.evidence().take_knock(knock.host, knock.answered, knock.when);
   }
   const Instant now = Clock::now();
   if (auto view = source_->view(); view != view_) {
     follow_fabric(*view);
     view_ = std::move(view);
   }
-  cluster::Diagnosis diagnosis = diagnoser_.diagnose(fabric_, now);
+  diagnosis::Diagnosis diagnosis = pipeline_.diagnose(fabric_, now, controls_.paused_until > unix_now());
   tell_fabric(now);
   if (diagnosis.probes_fail) {
     source_->sweep_soon();
@@ -103,7 +103,7 @@ std::shared_ptr<const RoundResult> Analysis::round(Inbox inbox) {
                   .state_locked = !saved_controls_ && file_.is_locked()});
   result->report_json = render_json(result->report);
   result->topology_version =
-      fmt::format("{}.{}.{}", started_, view_->generation, diagnoser_.evidence().version());
+      fmt::format("{}.{}.{}", started_, view_->generation, pipeline_.evidence().version());
   describe_hosts(*result);
   return result_ = std::move(result);
 }
@@ -129,7 +129,6 @@ void Analysis::finish(Report& report) {
                        [now](const Silence& silence) { return silence.until > now; });
   report.settle({});  // applies the silences
   history_.follow(report.findings, now);
-  report.settle(config_.severity);  // for those from before the restart
   if (controls_.paused_until > now) {
     report.paused_until = controls_.paused_until;
     report.pause_reason = controls_.pause_reason;
@@ -144,7 +143,7 @@ void Analysis::finish(Report& report) {
 
 // Slurm may power a drained node down, and checks no node that is off.
 void Analysis::note_stranded(Report& report, Instant now) const {
-  const cluster::Evidence::Hosts& hosts = diagnoser_.evidence().hosts();
+  const diagnosis::Evidence::Hosts& hosts = pipeline_.evidence().hosts();
   std::vector<std::string> stranded;
   std::ranges::copy_if(controls_.drained, std::back_inserter(stranded),
                        [&](const std::string& host) {
@@ -165,13 +164,14 @@ void Analysis::follow_fabric(const FabricView& view) {
   }
   fabric_.errors = view.errors;
   fabric_.findings = view.findings;
+  fabric_.stale = view.stale;
   fabric_.routes_changed_at = view.routes_changed_at.value_or(Instant());
 }
 
 void Analysis::tell_fabric(Instant now) {
   std::set<std::string> reporting;
   std::set<std::string> departed;
-  for (const auto& [name, record] : diagnoser_.evidence().hosts()) {
+  for (const auto& [name, record] : pipeline_.evidence().hosts()) {
     // The links of a host that is booting may still be training.
     if (record.departed || (record.reporting(now) && record.status->booting)) {
       departed.insert(departed.end(), name);
@@ -179,11 +179,11 @@ void Analysis::tell_fabric(Instant now) {
       reporting.insert(reporting.end(), name);
     }
   }
-  if (const std::uint64_t version = diagnoser_.evidence().version();
+  if (const std::uint64_t version = pipeline_.evidence().version();
       std::exchange(told_version_, version) != version) {
-    source_->set_agent_ports(diagnoser_.membership().ports());
+    source_->set_agent_ports(pipeline_.membership().ports());
     std::erase_if(totals_, [&](const auto& one) {
-      return !diagnoser_.evidence().hosts().contains(one.first);
+      return !pipeline_.evidence().hosts().contains(one.first);
     });
   }
   source_->set_reporting_hosts(std::move(reporting));
@@ -191,7 +191,7 @@ void Analysis::tell_fabric(Instant now) {
 }
 
 void Analysis::describe_hosts(RoundResult& result) const {
-  for (const auto& [name, record] : diagnoser_.evidence().hosts()) {
+  for (const auto& [name, record] : pipeline_.evidence().hosts()) {
     const auto totals = totals_.find(name);
     result.hosts[name] = {.status = record.status,
                           .totals = totals == totals_.end() ? PortTotalsByKey() : totals->second,
@@ -227,15 +227,20 @@ void Analysis::describe_hosts(RoundResult& result) const {
 
 protocol::Done Analysis::forget(const protocol::ForgetRequest& request) {
   protocol::Done done;
-  if (request.port == 0 && diagnoser_.forget_host(request.name)) {
+  if (request.port == 0 && pipeline_.forget_host(request.name)) {
     done.lines.push_back("Forgot host " + request.name);
   }
-  for (const Subject& link : source_->forget(request.name, request.port)) {
-    diagnoser_.forget_link(link);
+  const std::vector<Subject> links = source_->forget(request.name, request.port);
+  for (const Subject& link : links) {
     done.lines.push_back("Forgot " + describe(link));
   }
-  if (history_.forget_inherited(request.name, request.port) && done.lines.empty()) {
-    done.lines.push_back("Forgot what was found there before the restart");
+  const Silence part{.name = request.name, .port = request.port};
+  const bool any = !request.name.empty() && pipeline_.forget_findings([&](const Subject& subject) {
+    return part.covers(subject) ||
+           std::ranges::any_of(links, [&](const Subject& link) { return part_id(link) == part_id(subject); });
+  });
+  if (any && done.lines.empty()) {
+    done.lines.push_back("Forgot what was found there");
   }
   if (done.lines.empty()) {
     throw Error(
@@ -250,19 +255,19 @@ protocol::Done Analysis::forget(const protocol::ForgetRequest& request) {
 protocol::Message Analysis::answer(const protocol::Message& question) {
   if (const auto* request = std::get_if<protocol::JobHistoryRequest>(&question)) {
     history_.write(unix_now());
-    return job_history(*request, diagnoser_.membership(), history_);
+    return job_history(*request, pipeline_.membership(), history_);
   }
   if (const auto* request = std::get_if<protocol::DocumentRequest>(&question)) {
     return protocol::ReportReply{
-        document(*request, {*result_, diagnoser_.membership(), controls_, history_})};
+        document(*request, {*result_, pipeline_.membership(), controls_, history_})};
   }
-  return list_addresses(diagnoser_.evidence(), *view_->topology);
+  return list_addresses(pipeline_.evidence(), *view_->topology);
 }
 
 bool Analysis::save() {
   history_.write(unix_now());
   saved_ = Clock::now();
-  return saved_state_.save(diagnoser_.evidence().hosts(), diagnoser_.reach().joins(), controls_,
+  return saved_state_.save(pipeline_.evidence().hosts(), pipeline_.reach().joins(), controls_,
                            view_ ? view_->known_links : nullptr);
 }
 

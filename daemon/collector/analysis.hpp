@@ -10,7 +10,7 @@
 #include "daemon/collector/round_result.hpp"
 #include "daemon/collector/saved_state.hpp"
 #include "daemon/protocol/messages.hpp"
-#include "lib/diagnosis/cluster/diagnoser.hpp"
+#include "lib/diagnosis/pipeline.hpp"
 
 namespace ibmedic::collector {
 
@@ -66,8 +66,8 @@ class Analysis {
   SavedState saved_state_;
   History history_;
   std::unique_ptr<FabricSource> source_;
-  cluster::Diagnoser diagnoser_;
-  cluster::FabricState fabric_;
+  diagnosis::Pipeline pipeline_;
+  diagnosis::FabricState fabric_;
   std::shared_ptr<const FabricView> view_;
   protocol::ControlState controls_;
   std::shared_ptr<const protocol::ControlState>

@@ -1,11 +1,12 @@
 #include "daemon/collector/documents.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "daemon/web/documents.hpp"
 #include "lib/base/error.hpp"
-#include "lib/diagnosis/cluster/samples.hpp"
+#include "lib/diagnosis/evidence/pings.hpp"
 #include "lib/report/json.hpp"
 
 namespace ibmedic::collector {
@@ -53,19 +54,6 @@ bool is_known(const RoundResult& result, const std::string& name) {
          });
 }
 
-Json describe_event(History::Entry entry) {
-  Finding& finding = entry.latest ? *entry.latest : entry.peak;
-  finding.crossing_hosts.clear();
-  Json event = {{"began", finding.since.value_or(0)},
-                {"worst", to_string(entry.peak.severity)},
-                {"finding", finding},
-                {"changes", Json::parse(entry.changes)}};
-  if (entry.ended != 0) {
-    event["ended"] = entry.ended;
-  }
-  return event;
-}
-
 std::string events_document(const protocol::DocumentRequest& request, const Sources& sources) {
   const UnixTime now = unix_now();
   const History::Filter filter{now - request.seconds, request.name, request.port};
@@ -99,17 +87,25 @@ std::string events_document(const protocol::DocumentRequest& request, const Sour
                        {"growth", std::move(growth)}});
 }
 
-std::string heat_document(const cluster::Membership& membership) {
+std::string heat_document(const diagnosis::Membership& membership) {
   std::vector<paths::Endpoint> endpoints;
   std::vector<localise::PairCount> tallies;
-  for (const cluster::Group& group : membership.groups()) {
+  for (const diagnosis::Group& group : membership.groups()) {
     const auto first = static_cast<paths::EndpointId>(endpoints.size());
     endpoints.insert(endpoints.end(), group.endpoints.begin(), group.endpoints.end());
     tallies.reserve(tallies.size() + group.pairs.size());
-    for (const cluster::Sample& one :
-         collect_samples(membership, group, Clock::now() - kHeatWindow)) {
-      tallies.push_back(
-          {first + one.src, first + one.dst, one.tally.sent, one.tally.lost, one.tally.min_rtt_us});
+    const diagnosis::Pings pings(membership, group);
+    const Instant from = Clock::now() - kHeatWindow;
+    std::vector<diagnosis::PingFailure> failures;
+    for (const paths::Pair pair : pings.pairs(Clock::now())) {
+      failures.clear();
+      pings.add_failures(pair, from, failures);
+      localise::PairCount& count = tallies.emplace_back(first + pair.src, first + pair.dst);
+      for (const diagnosis::PingFailure& failure : failures) {
+        count.lost += failure.lost;
+      }
+      count.sent = count.lost + std::llround(pings.answers(pair, from).estimate);
+      count.min_rtt_us = pings.latest_us(pair);
     }
   }
   return web::heat_document(membership.model().topology(), endpoints, tallies, kHeatWindow);
@@ -140,6 +136,19 @@ std::string whole_page(const Sources& sources) {
 }
 
 }  // namespace
+
+Json describe_event(History::Entry entry) {
+  Finding& finding = entry.latest ? *entry.latest : entry.peak;
+  finding.crossing_hosts.clear();
+  Json event = {{"began", finding.since.value_or(0)},
+                {"worst", to_string(entry.peak.severity)},
+                {"finding", finding},
+                {"changes", Json::parse(entry.changes)}};
+  if (entry.ended != 0) {
+    event["ended"] = entry.ended;
+  }
+  return event;
+}
 
 std::string status_document(const RoundResult& result) {
   return web::status_document(Clock::now() - result.time, result.topology_version);

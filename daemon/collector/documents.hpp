@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "daemon/collector/history.hpp"
 #include "daemon/collector/round_result.hpp"
 #include "lib/diagnosis/evidence/membership.hpp"
@@ -8,6 +10,8 @@
 namespace ibmedic::collector {
 
 inline constexpr std::uint32_t kMostEvents = 10'000;
+
+nlohmann::ordered_json describe_event(History::Entry entry);
 
 std::string status_document(const RoundResult& result);
 std::string topology_document(const RoundResult& result);
@@ -19,7 +23,7 @@ std::string host_document(const RoundResult& result, const protocol::ControlStat
 
 struct Sources {
   const RoundResult& result;
-  const cluster::Membership& membership;
+  const diagnosis::Membership& membership;
   const protocol::ControlState& controls;
   History& history;
 };

@@ -50,6 +50,7 @@ class FabricSource::Worker {
           "Switches and cables were not checked: sweep.enabled is false, and collector.topology is "
           "not set.";
     } else if (files_.topology.empty()) {
+      draft_.stale = true;
       sweep_note_ = "Switches and cables have not been checked yet: the first sweep is under way.";
     }
     publish();
@@ -94,6 +95,7 @@ class FabricSource::Worker {
     try {
       if (!known_links.empty()) {
         history_.restore(known_links);
+        restored_ = true;
       }
     } catch (const Error& error) {
       restore_note_ = fmt::format(
@@ -197,9 +199,9 @@ class FabricSource::Worker {
     take_news();  // a host may have said goodbye meanwhile
 
     const std::lock_guard lock(judging_);
-    draft_.stale = !swept;
+    // Where no sweep has ever worked, as on Ethernet, none is waited for.
+    draft_.stale = !swept && (draft_.generation != 0 || restored_);
     if (swept) {
-      draft_.swept_at = start;
       const std::uint64_t generation = draft_.generation;
       sweep_note_.clear();
       take(std::move(*swept));
@@ -330,6 +332,7 @@ class FabricSource::Worker {
   std::vector<fabric::Node> given_names_;  // its nodes as read or swept, without their ports
   std::optional<Reading> older_reading_;
   std::optional<Reading> newer_reading_;
+  bool restored_ = false;
   Instant next_sweep_;
   Instant next_hurry_;
   Instant rested_at_;

@@ -29,9 +29,7 @@ struct FabricView {
   // When a sweep first saw the present routes, unless they are the first. Probes from before then
   // may have gone another way.
   std::optional<Instant> routes_changed_at;
-  // When the last sweep that succeeded began. None with files, or before the first.
-  std::optional<Instant> swept_at;
-  bool stale = false;  // the last sweep failed
+  bool stale = false;  // the first sweep is under way, or the last has failed
   std::string note;    // for the report: why nothing is known, or it may be stale
 
   // The links seen so far, to store and to give to the next FabricSource. It is another object only

@@ -1,11 +1,14 @@
 #include "daemon/collector/history.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "daemon/web/documents.hpp"
 #include "lib/base/error.hpp"
-#include "lib/diagnosis/paths/part.hpp"
+#include "lib/base/random.hpp"
+#include "lib/report/symptom.hpp"
 #include "lib/report/json.hpp"
 
 namespace ibmedic::collector {
@@ -27,14 +30,12 @@ constexpr std::size_t kMostOffenders = 100;
 // A finding's figures move all the time, and are saved this often.
 constexpr UnixTime kFiguresEvery = 60;
 
-// After a restart, silent agents are judged from 30 s on.
-constexpr Duration kFindingAgain = 45s;
-
 constexpr const char* kMatches =
     " FROM incidents WHERE (ended = 0 OR ended >= ?) AND instr(names, ?)";
 
-std::string name_of(const Finding& finding) {
-  return finding.code + " " + render_json(finding.subject);
+// For a row that 0.1.0 wrote, whose findings had none.
+std::string id_of_row(UnixTime began, const std::string& name) {
+  return fmt::format("{:012x}", mix(began, stable_hash(name)) >> 16U);
 }
 
 // The row has `changes`, `peak`, `latest` and `ended`. A damaged one gives no value.
@@ -100,8 +101,8 @@ std::string offender_in(const Finding& finding) {
 }
 
 bool is_change(const Finding& a, const Finding& b) {
-  return std::tie(a.severity, a.silenced, a.clearing, a.subject, a.alternatives, a.cut_off_hosts) !=
-         std::tie(b.severity, b.silenced, b.clearing, b.subject, b.alternatives, b.cut_off_hosts);
+  return std::tie(a.code, a.unchecked, a.severity, a.silenced, a.clearing, a.subject, a.alternatives, a.cut_off_hosts) !=
+         std::tie(b.code, b.unchecked, b.severity, b.silenced, b.clearing, b.subject, b.alternatives, b.cut_off_hosts);
 }
 
 auto gravity(const Finding& finding) {
@@ -123,14 +124,11 @@ void add_change(std::string& text, const Finding& finding, UnixTime now) {
 }
 
 // Silences are applied to it anew, since they may have ended.
-Finding unconfirmed(Finding finding, UnixTime restart) {
+Finding unsilenced(Finding finding) {
   if (finding.silenced) {
     finding.severity = *std::exchange(finding.silenced, std::nullopt);
     finding.evidence.resize(std::max<std::size_t>(finding.evidence.size(), 1) - 1);
   }
-  finding.clearing = true;
-  finding.evidence.push_back("Not confirmed since the collector restarted, at " +
-                             format_time(restart) + ".");
   return finding;
 }
 
@@ -148,12 +146,7 @@ void prune(Database& database, UnixTime now) {
 
 }  // namespace
 
-History::History(StateFile& file, UnixTime now, Duration clear_after)
-    : file_(file),
-      started_(now),
-      inherited_until_(now + std::max(clear_after, kFindingAgain) / 1s) {
-  inherit();
-}
+History::History(StateFile& file, UnixTime now) : file_(file), started_(now) { inherit(); }
 
 // Whether the findings that were open before the restart have been read, now or earlier.
 bool History::inherit() {
@@ -161,11 +154,23 @@ bool History::inherit() {
     for (Database::Statement rows(
              database, "SELECT changes, peak, latest, ended, name FROM incidents WHERE ended = 0");
          rows.step();) {
-      if (const auto entry = read_entry(rows)) {
+      if (auto entry = read_entry(rows)) {
+        Finding& latest = *entry->latest;
         // One that was found anew while the file was locked is the same one.
-        Open& open = open_[name_of(*entry->latest)];
-        unwritten_.erase({open.entry.peak.since.value_or(0), open.row});
-        open = {.row = rows.text(4), .entry = *entry, .inherited = true};
+        std::erase_if(open_, [&](const auto& known) {
+          const Open& open = known.second;
+          const bool same = !open.inherited && open.entry.latest->code == latest.code &&
+                            part_id(open.entry.latest->subject) == part_id(latest.subject);
+          if (same) {
+ unwritten_.erase({*open.entry.peak.since, open.row});
+}
+return same;
+        });
+        if (latest.id.empty()) {
+          entry->peak.id = latest.id = id_of_row(*entry->peak.since, rows.text(4));
+        }
+        inherited_.push_back(unsilenced(latest));
+        open_[latest.id] = {.row = rows.text(4), .entry = *entry, .inherited = true};
       }
     }
   });
@@ -173,46 +178,35 @@ bool History::inherit() {
 }
 
 void History::follow(std::vector<Finding>& findings, UnixTime now) {
-  std::vector<std::string> names;
-  std::ranges::transform(findings, std::back_inserter(names), name_of);
-  const std::set<std::string> present(names.begin(), names.end());
-  std::set<std::string> updated;
-  for (std::size_t index = 0; index < findings.size(); ++index) {
-    const std::string& name = names[index];
-    if (!open_.contains(name)) {
-      take_over(name, findings[index], present);
-    }
-    Open& open = open_[name];
-    findings[index].since = open.entry.peak.since.value_or(now);
-    if (updated.insert(name).second) {
-      update(open, findings[index], now);
-    }
+  std::set<std::string_view> present;
+  for (Finding& finding : findings) {
+    present.insert(finding.id);
+    Open& open = open_.try_emplace(finding.id, Open{.row = finding.id}).first->second;
+    finding.since = open.entry.peak.since.value_or(now);
+    update(open, finding, now);
   }
   for (auto next = open_.begin(); next != open_.end();) {
     const auto known = next++;
-    Open& open = known->second;
-    if (open.inherited && now >= started_ && now < inherited_until_) {
-      findings.push_back(unconfirmed(*open.entry.latest, started_));
-    } else if (!present.contains(known->first)) {
-      close(open, open.inherited ? started_ : now);
+    if (!present.contains(known->first) && inherited_.empty()) {
+      close(known->second, known->second.inherited ? started_ : now);
       open_.erase(known);
     }
   }
 }
 
-// A cable is the same one when its far end, or its host's name, has become known.
-void History::take_over(const std::string& name, const Finding& finding,
-                        const std::set<std::string>& present) {
-  const auto same = std::ranges::find_if(open_, [&](const auto& known) {
-    const Finding& old = *known.second.entry.latest;
-    return old.code == finding.code && paths::same_subject(old.subject, finding.subject) &&
-           !present.contains(known.first);
-  });
-  Open open = same == open_.end() ? Open{.row = name} : std::move(open_.extract(same).mapped());
-  open_[name] = std::move(open);
+std::vector<History::Entry> History::unwritten() const {
+  std::vector<Entry> entries;
+  for (auto one = unwritten_.rbegin(); one != unwritten_.rend(); ++one) {
+    entries.push_back(one->second.ended == 0 ? open_.at(one->first.second).entry : one->second);
+  }
+  return entries;
 }
 
 void History::update(Open& open, const Finding& finding, UnixTime now) {
+  // Until it is seen again, nothing has happened to it.
+  if (open.inherited && (finding.clearing || finding.unchecked)) {
+    return;
+  }
   Entry& entry = open.entry;
   const bool changed = !entry.latest || is_change(*entry.latest, finding);
   if (!entry.latest || gravity(finding) >= gravity(entry.peak)) {
@@ -235,28 +229,6 @@ void History::close(Open& open, UnixTime when) {
   open.entry.ended = std::max(when, began);
   unwritten_[{began, open.row}] = std::move(open.entry);
   news_ = true;
-}
-
-bool History::forget_inherited(const std::string& name, int port) {
-  const Silence part{.name = name, .port = port};
-  const std::size_t before = open_.size();
-  for (auto next = open_.begin(); next != open_.end() && !name.empty();) {
-    const auto known = next++;
-    if (known->second.inherited && part.covers(known->second.entry.latest->subject)) {
-      close(known->second, started_);
-      open_.erase(known);
-    }
-  }
-  return open_.size() < before;
-}
-
-std::vector<Finding> History::open_findings() const {
-  std::vector<Finding> findings;
-  findings.reserve(open_.size());
-  for (const auto& [name, open] : open_) {
-    findings.push_back(*open.entry.latest);
-  }
-  return findings;
 }
 
 void History::add(const std::vector<protocol::Growth>& growth, UnixTime now) {

@@ -35,16 +35,17 @@ class History {
     std::set<std::string> codes;
   };
 
-  History(StateFile& file, UnixTime now, Duration clear_after = 5min);
+  History(StateFile& file, UnixTime now);
 
-  // Notes what has begun, changed or ended, and gives each finding its `since`. It adds those from
-  // before the restart that are not found again yet, until they have had the time to clear.
+  // The findings that were open before the restart, each with an id and without its silence. They
+  // are given once, and later where the file is locked at the start.
+  std::vector<Finding> take_inherited() { return std::exchange(inherited_, {}); }
+
+  // Notes what has begun, changed or ended, and gives each finding its `since`. One id is one entry.
   void follow(std::vector<Finding>& findings, UnixTime now);
 
-  // Whether there was any such finding on that host, switch or port.
-  bool forget_inherited(const std::string& name, int port);
-
-  std::vector<Finding> open_findings() const;
+  // The newest first. Where nothing is ever written, that is all of them.
+  std::vector<Entry> unwritten() const;
 
   void add(const std::vector<protocol::Growth>& growth, UnixTime now);
 
@@ -61,27 +62,25 @@ class History {
 
  private:
   struct Open {
-    std::string row;  // its name in the file, which stays when its subject is renamed
+    std::string row;  // its name in the file
     Entry entry;
     UnixTime noted = 0;
     bool inherited = false;  // open before the restart, and not yet seen again
   };
 
   bool inherit();
-  void take_over(const std::string& name, const Finding& finding,
-                 const std::set<std::string>& present);
   void update(Open& open, const Finding& finding, UnixTime now);
   void close(Open& open, UnixTime when);
   void read(const std::function<void(Database&)>& query);
 
   StateFile& file_;
   UnixTime started_;
-  UnixTime inherited_until_;
   UnixTime pruned_ = 0;
   std::size_t bytes_since_pruning_ = 0;
   bool news_ = false;
   bool has_inherited_ = false;
-  std::map<std::string, Open> open_;  // by code and subject
+  std::map<std::string, Open> open_;  // by id
+  std::vector<Finding> inherited_;
   std::map<std::pair<UnixTime, std::string>, Entry> unwritten_;
   std::vector<std::pair<UnixTime, protocol::Growth>> unwritten_growth_;
 };

@@ -18,7 +18,7 @@ constexpr std::size_t kMostPairs = 256;
 // The trunks that the job's failed transfers can have crossed. Routes change, so any shortest path
 // counts. Empty where the log has no pair whose ports are in the topology.
 std::vector<bool> arcs_between(const protocol::JobHistoryRequest& request,
-                               const cluster::Membership& membership) {
+                               const diagnosis::Membership& membership) {
   std::vector<paths::Endpoint> endpoints;
   std::multimap<std::string, paths::EndpointId> by_host;
   for (std::size_t index = 0; index < membership.ports().size(); ++index) {
@@ -41,7 +41,7 @@ std::vector<bool> arcs_between(const protocol::JobHistoryRequest& request,
 }
 
 bool bears_on(const Finding& finding, const std::set<std::string>& hosts,
-              const cluster::Membership& membership, const std::vector<bool>& crossed) {
+              const diagnosis::Membership& membership, const std::vector<bool>& crossed) {
   const auto involved = [&](const std::string& host) { return hosts.contains(host); };
   const auto on_the_way = [&](const Subject& subject) {
     if (!subject.own_host().empty() || subject.kind == Subject::Kind::kPair) {
@@ -62,7 +62,7 @@ bool bears_on(const Finding& finding, const std::set<std::string>& hosts,
 
 }  // namespace
 
-protocol::Directory list_addresses(const cluster::Evidence& evidence,
+protocol::Directory list_addresses(const diagnosis::Evidence& evidence,
                                    const fabric::Topology& topology) {
   nlohmann::json rows = nlohmann::json::array();
   std::set<std::uint64_t> reported;
@@ -88,7 +88,7 @@ protocol::Directory list_addresses(const cluster::Evidence& evidence,
 }
 
 protocol::JobHistory job_history(const protocol::JobHistoryRequest& request,
-                                 const cluster::Membership& membership, History& history) {
+                                 const diagnosis::Membership& membership, History& history) {
   const std::set<std::string> hosts(request.hosts.begin(), request.hosts.end());
   const std::vector<bool> crossed = arcs_between(request, membership);
   protocol::JobHistory answer;

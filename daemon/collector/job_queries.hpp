@@ -7,11 +7,11 @@
 namespace ibmedic::collector {
 
 // The addresses of every port that an agent or the topology knows.
-protocol::Directory list_addresses(const cluster::Evidence& evidence,
+protocol::Directory list_addresses(const diagnosis::Evidence& evidence,
                                    const fabric::Topology& topology);
 
 // What was seen on the hosts, and on the paths between them, in that time. Throws Error.
 protocol::JobHistory job_history(const protocol::JobHistoryRequest& request,
-                                 const cluster::Membership& membership, History& history);
+                                 const diagnosis::Membership& membership, History& history);
 
 }  // namespace ibmedic::collector

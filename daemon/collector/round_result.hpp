@@ -25,13 +25,13 @@ struct RoundResult {
   Instant time;
   Report report;
   std::string report_json;
-  std::shared_ptr<const cluster::Assignments> assignments;
+  std::shared_ptr<const diagnosis::Assignments> assignments;
   std::shared_ptr<const FabricView> fabric;
   std::string topology_version;  // changes with the topology, the hosts and their ports
   HostViews hosts;
   std::map<std::string, std::vector<Finding>, std::less<>> findings;  // by the host they concern
   std::vector<Silent> silent;
-  std::shared_ptr<const cluster::ExpectedPorts> expected_ports;  // null until they are known
+  std::shared_ptr<const diagnosis::ExpectedPorts> expected_ports;  // null until they are known
   // The names that hosts have learned, by their addresses and their systems' names.
   std::map<std::pair<std::string, std::string>, std::string> learned_names;
   std::shared_ptr<const protocol::ControlState>

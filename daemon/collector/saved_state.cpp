@@ -30,7 +30,7 @@ bool SavedState::load() {
       } else if (key.starts_with(kJoin)) {
         joins_[key.substr(kJoin.size())] = value;
       } else if (key.starts_with(kHost)) {
-        if (auto host = protocol::expect<cluster::SavedHost>(protocol::decode(value));
+        if (auto host = protocol::expect<diagnosis::SavedHost>(protocol::decode(value));
             host.status) {
           hosts_[key.substr(kHost.size())] = std::move(host);
         }
@@ -42,7 +42,7 @@ bool SavedState::load() {
   return true;
 }
 
-bool SavedState::save(const cluster::Evidence::Hosts& hosts, const cluster::Reach::Joins& joins,
+bool SavedState::save(const diagnosis::Evidence::Hosts& hosts, const diagnosis::Reach::Joins& joins,
                       const protocol::ControlState& controls,
                       const std::shared_ptr<const std::string>& fabric) {
   if (!loaded_) {
@@ -62,8 +62,8 @@ bool SavedState::save(const cluster::Evidence::Hosts& hosts, const cluster::Reac
     return forgotten;
   });
   for (const auto& [name, record] : hosts) {
-    const cluster::SavedHost& current = record;
-    if (cluster::SavedHost& saved = hosts_[name]; saved != current) {
+    const diagnosis::SavedHost& current = record;
+    if (diagnosis::SavedHost& saved = hosts_[name]; saved != current) {
       saved = current;
       unwritten_[std::string(kHost) + name] = protocol::encode(saved);
     }

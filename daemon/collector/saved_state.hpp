@@ -19,14 +19,14 @@ class SavedState {
   // Whether the file has been read, now or before. Until then it is empty, and writes nothing.
   bool load();
 
-  const std::map<std::string, cluster::SavedHost>& hosts() const { return hosts_; }
-  const cluster::Reach::Joins& joins() const { return joins_; }
+  const std::map<std::string, diagnosis::SavedHost>& hosts() const { return hosts_; }
+  const diagnosis::Reach::Joins& joins() const { return joins_; }
   const protocol::ControlState& controls() const { return controls_; }
   const std::string& fabric() const { return *fabric_; }
 
   // Writes what differs from the last time. A null `fabric` leaves that as it is. False where
   // the controls's state is not on the disk.
-  bool save(const cluster::Evidence::Hosts& hosts, const cluster::Reach::Joins& joins,
+  bool save(const diagnosis::Evidence::Hosts& hosts, const diagnosis::Reach::Joins& joins,
             const protocol::ControlState& controls,
             const std::shared_ptr<const std::string>& fabric);
 
@@ -35,8 +35,8 @@ class SavedState {
   bool loaded_ = false;
   std::size_t files_set_aside_ = 0;
   StateFile::Changes unwritten_;
-  std::map<std::string, cluster::SavedHost> hosts_;
-  cluster::Reach::Joins joins_;
+  std::map<std::string, diagnosis::SavedHost> hosts_;
+  diagnosis::Reach::Joins joins_;
   protocol::ControlState controls_;
   std::shared_ptr<const std::string> fabric_ = std::make_shared<std::string>();
 };

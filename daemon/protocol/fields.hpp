@@ -49,6 +49,13 @@ inline void get(const Json& json, std::vector<Tally>& tallies) {
   tallies = unpack_tallies(json.get_binary());
 }
 
+inline void put(Json& json, const char* key, const std::vector<PortProgress>& ports) {
+  json[key] = Json::binary(pack_progress(ports));
+}
+inline void get(const Json& json, std::vector<PortProgress>& ports) {
+  ports = unpack_progress(json.get_binary());
+}
+
 inline void put(Json& json, const char* key, const PeerLists& lists) {
   Json& packed = json[key] = Json::array();
   for (const auto& [port, peers] : lists) {

@@ -25,7 +25,7 @@ namespace audit {
 IBMEDIC_FIELDS(UsedPorts::Roles, auxiliary, retired)
 }
 
-namespace cluster {
+namespace diagnosis {
 IBMEDIC_FIELDS(SavedHost, status, address, used_ports, departed)
 }
 
@@ -40,7 +40,7 @@ IBMEDIC_FIELDS(Refusal, why)
 IBMEDIC_FIELDS(Progress, step)
 IBMEDIC_FIELDS(Growth, host, port, counter, amount)
 IBMEDIC_FIELDS(Beat, host, instance, status, attentive_since, batches, outcomes, reached,
-               peers_version, knows_used_ports, leaving, growth, asks_name)
+               peers_version, knows_used_ports, leaving, growth, asks_name, progress, counted_until)
 IBMEDIC_FIELDS(Directory, rows)
 IBMEDIC_FIELDS(JobHistoryRequest, hosts, pairs, since, until)
 IBMEDIC_FIELDS(Incident, finding, ended)

@@ -182,7 +182,7 @@ struct ControlState {
 using Message =
     std::variant<Refusal, Progress, Beat, Ack, ReportRequest, ReportReply, ForgetRequest, Done,
                  DescribeRequest, HostStatus, WitnessRequest, Testimony, probes::Offer,
-                 probes::Acceptance, CheckRequest, ProbeRequest, AgentState, cluster::SavedHost,
+                 probes::Acceptance, CheckRequest, ProbeRequest, AgentState, diagnosis::SavedHost,
                  SilenceRequest, PauseRequest, DrainRequest, ControlState, DirectoryRequest,
                  Directory, JobHistoryRequest, JobHistory, DocumentRequest, StandingRequest,
                  HostRequest>;

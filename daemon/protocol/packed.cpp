@@ -14,13 +14,19 @@ struct PackedTally {
   endian::little_float32_t min_rtt_us;
 };
 
+struct PackedProgress {
+  endian::little_uint64_t port;
+  endian::little_uint32_t answered;
+  std::uint8_t load, timestamps;
+};
+
 struct PackedPeer {
   endian::little_uint64_t epoch;
   endian::little_uint32_t qpn, mtu;
   endian::little_uint16_t port, lid, pkey, agent_port;
   Gid gid;
   endian::little_float32_t gbps;
-  std::uint8_t needs_grh, trial, near, standing, retest;
+  std::uint8_t needs_grh, trial, near, standing, retest, faster;
 };
 
 template <typename Packed>
@@ -71,13 +77,35 @@ std::vector<Tally> unpack_tallies(std::span<const std::uint8_t> bytes) {
   return tallies;
 }
 
+std::vector<std::uint8_t> pack_progress(std::span<const PortProgress> ports) {
+  std::vector<std::uint8_t> bytes;
+  for (const PortProgress& one : ports) {
+    append(bytes, PackedProgress{one.port, one.answered, static_cast<std::uint8_t>(one.load),
+                                 one.timestamps});
+  }
+  return bytes;
+}
+
+std::vector<PortProgress> unpack_progress(std::span<const std::uint8_t> bytes) {
+  constexpr std::size_t kMostPorts = 1024;
+  std::vector<PortProgress> ports(std::min(bytes.size() / sizeof(PackedProgress), kMostPorts));
+  for (PortProgress& port : ports) {
+    const auto packed = read<PackedProgress>(bytes);
+    bytes = bytes.subspan(sizeof packed);
+    const bool known = packed.load <= static_cast<std::uint8_t>(Load::kBusy);
+    port = {packed.port, packed.answered, known ? Load{packed.load} : Load::kUnknown,
+            packed.timestamps != 0};
+  }
+  return ports;
+}
+
 std::vector<std::uint8_t> pack_peer(const Peer& peer) {
   const PortAddress& address = peer.address;
   std::vector<std::uint8_t> bytes;
   append(bytes, PackedPeer{peer.epoch, peer.qpn, address.mtu, static_cast<std::uint16_t>(peer.port),
                            address.lid, address.pkey, peer.agent_port, address.gid,
                            static_cast<float>(peer.gbps), address.needs_grh, peer.trial, peer.near,
-                           peer.standing, peer.retest});
+                           peer.standing, peer.retest, peer.faster});
   return bytes;
 }
 
@@ -92,7 +120,8 @@ Peer unpack_peer(std::span<const std::uint8_t> bytes) {
           .trial = packed.trial != 0,
           .near = packed.near != 0,
           .standing = packed.standing != 0,
-          .retest = packed.retest != 0};
+          .retest = packed.retest != 0,
+          .faster = packed.faster != 0};
 }
 
 }  // namespace ibmedic::protocol

@@ -9,6 +9,7 @@
 
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
+#include "lib/diagnosis/detect/loss/symptoms.hpp"
 #include "lib/diagnosis/outcome_findings.hpp"
 
 namespace ibmedic {
@@ -82,7 +83,8 @@ Finding loss_of_own_link(const PortCheck& check, const Peers& lossy) {
   const bool large_only = !total && sum.lost == sum.lost_large && sum.lost >= 12;
   const double rate = static_cast<double>(sum.lost) / (large_only ? sum.sent_large : sum.sent);
   const bool own = has_witness(lossy);
-  const bool grave = total || (own && is_grave_loss(rate, sum.lost));
+  const bool grave = total || (own && !(check.busy && diagnosis::may_be_load(rate)) &&
+                               diagnosis::is_critical_loss(rate, sum.lost));
   Finding finding{.code = total ? "link_down" : "packet_loss",
                   .severity = grave ? Severity::kCritical : Severity::kWarning,
                   .subject = {.kind = Subject::Kind::kLink, .ends = {check.end}},
@@ -231,8 +233,6 @@ bool refutes(const PortCheck& check, const Finding& finding) {
 }
 
 }  // namespace
-
-bool is_grave_loss(double rate, std::uint32_t lost) { return rate >= 0.008 && lost >= 8; }
 
 std::vector<Finding> judge_check(const PortCheck& check) {
   std::vector<Finding> findings;

@@ -25,10 +25,8 @@ struct PortCheck {
   LinkEnd end;
   std::uint32_t mtu = 0;
   std::vector<PeerCheck> peers;
+  bool busy = false;  // a job uses the port, whose own load may cost it pings
 };
-
-// Whether a short burst of pings has shown a loss of about 1% or more, beyond chance.
-bool is_grave_loss(double rate, std::uint32_t lost);
 
 // Only a fault of this port, or one that cuts it off, is critical.
 std::vector<Finding> judge_check(const PortCheck& check);

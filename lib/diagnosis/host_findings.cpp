@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/report/report.hpp"
+#include "lib/report/words.hpp"
 
 namespace ibmedic {
 namespace {
@@ -169,21 +170,19 @@ Finding port_down(const std::string& host, const PortStatus& port) {
   return finding;
 }
 
-void weigh_by_port(const HostStatus& host, Finding& finding) {
-  const Subject& subject = finding.subject;
-  const LinkEnd end = subject.ends.empty() ? LinkEnd{.port = subject.port, .device = subject.device}
-                                           : subject.ends.front();
+bool is_auxiliary(const HostStatus& host, const Subject& subject) {
+  const Subject own = on_host(subject);
   const auto is_named = [&](const PortStatus& port) {
-    return port.info.device == end.device && (end.port == 0 || port.info.number == end.port);
+    return port.info.device == own.device && (own.port == 0 || port.info.number == own.port);
   };
-  if (finding.severity == Severity::kCritical && subject.own_host() == host.name &&
-      std::ranges::any_of(host.ports, is_named) &&
-      std::ranges::all_of(host.ports,
-                          [&](const auto& port) { return port.auxiliary || !is_named(port); })) {
+  return own.host == host.name && std::ranges::any_of(host.ports, is_named) &&
+         std::ranges::all_of(host.ports, [&](const auto& port) { return port.auxiliary || !is_named(port); });
+}
+
+void weigh_by_port(const HostStatus& host, Finding& finding) {
+  if (finding.severity == Severity::kCritical && is_auxiliary(host, finding.subject)) {
     finding.severity = Severity::kWarning;
-    finding.evidence.emplace_back(
-        "This port is taken to serve management or storage. If jobs need it, name it in "
-        "agent.fabric_ports.");
+    finding.evidence.emplace_back(kAuxiliaryPortNote);
   }
 }
 

@@ -13,6 +13,9 @@ std::vector<Finding> judge_host(const HostStatus& host);
 // A critical finding on that port, whatever its state.
 Finding port_down(const std::string& host, const PortStatus& port);
 
+// Whether it is one of the host's ports that serve management or storage, or its cable.
+bool is_auxiliary(const HostStatus& host, const Subject& subject);
+
 // Makes a finding on one of the host's auxiliary ports a warning at most.
 void weigh_by_port(const HostStatus& host, Finding& finding);
 

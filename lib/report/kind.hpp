@@ -6,14 +6,12 @@
 namespace ibmedic {
 
 // What a symptom shows. Correlation knows nothing else of it, so codes that it need not tell apart
-// share a kind.
+// share a kind. On one part, an earlier kind says more than a later.
 enum class Kind : std::uint8_t {
   kOther,        // explains nothing, and nothing explains it
   kSetUp,        // the same, and tells how a host was built or configured
   kNoDevice,     // the host has no adapter
   kUnreachable,  // it is silent on both networks
-  kStalled,      // its adapter acknowledges, and its agent does not answer
-  kSilent,       // its agent does not report
   kFlapping,
   kDown,       // a port, link or switch, by its own word or its neighbour's
   kUnmanaged,  // it waits for a subnet manager
@@ -22,6 +20,8 @@ enum class Kind : std::uint8_t {
   kErrors,  // the counters of a cable grow
   kCongestion,
   kDelay,
+  kStalled,  // its adapter acknowledges, and its agent does not answer
+  kSilent,  // its agent does not report
   kQpFailure,
   kRetries,  // the counters of a port's connections grow
 };

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "lib/base/time.hpp"
-#include "lib/diagnosis/localise/window_report.hpp"
+#include "lib/diagnosis/window_report.hpp"
 #include "lib/diagnosis/plan/plan.hpp"
 #include "lib/diagnosis/sweep/snapshots.hpp"
 #include "lib/fabric/load.hpp"

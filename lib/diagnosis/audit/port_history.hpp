@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/diagnosis/detect/link_health.hpp"
+#include "lib/diagnosis/detect/link/link_health.hpp"
 #include "lib/host/sysfs.hpp"
 
 namespace ibmedic::audit {

@@ -5,7 +5,7 @@
 #include "lib/diagnosis/host_findings.hpp"
 #include "lib/diagnosis/outcome_findings.hpp"
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 namespace {
 
 // Two heartbeats missed. A paused virtual machine does not notice the gap itself.
@@ -17,53 +17,7 @@ bool is_rival(const HostRecord& record, const Heartbeat& beat, const std::string
          address != record.address && arrived - record.heard < kLongestGap;
 }
 
-// Only the longest window reaches clean batches of this age, and it needs no finer steps. They are
-// most of a collector's memory.
-constexpr Duration kCoarse = 30s;
-
-void merge_old(std::vector<TallyBatch>& batches, Instant now) {
-  for (std::size_t next = 1; next < batches.size() && now - batches[next].first > kCoarse;) {
-    TallyBatch& older = batches[next - 1];
-    const TallyBatch& newer = batches[next];
-    if (newer.last - older.first > kCoarse + 2s || !older.clean() || !newer.clean()) {
-      ++next;
-      continue;
-    }
-    std::ranges::for_each(newer.tallies, [&](const Tally& tally) { older.add(tally); });
-    older.last = newer.last;
-    batches.erase(batches.begin() + static_cast<std::ptrdiff_t>(next));
-  }
-}
-
-void keep(HostRecord& record, TallyBatch batch) {
-  // Twice what a port sends that loses all its pings.
-  constexpr std::size_t kMostBatches = 1024;
-  if (std::ranges::count(record.status->ports, batch.port, &PortStatus::epoch) == 0) {
-    return;
-  }
-  const bool clean = batch.clean();
-  if (!clean) {
-    record.last_failure = std::max(record.last_failure, batch.last);
-  }
-  if (std::ranges::any_of(batch.tallies, &Tally::corrupt)) {
-    record.last_corruption = std::max(record.last_corruption, batch.last);
-  }
-  std::vector<TallyBatch>& batches = record.batches[batch.port];
-  if (batches.size() == kMostBatches) {
-    batches.erase(batches.begin());
-  }
-  batches.push_back(std::move(batch));
-  if (clean) {
-    merge_old(batches, record.heard);
-  }
-}
-
 }  // namespace
-
-std::span<const TallyBatch> HostRecord::batches_of(Epoch port) const {
-  const auto own = batches.find(port);
-  return own == batches.end() ? std::span<const TallyBatch>() : own->second;
-}
 
 void Evidence::restore(const SavedHost& host, Instant now) {
   HostRecord& record = hosts_[host.status->name];
@@ -72,6 +26,7 @@ void Evidence::restore(const SavedHost& host, Instant now) {
   }
   static_cast<SavedHost&>(record) = host;
   record.heard = now;
+  follow_ports(record, now);
   if (const auto identity = identity_of(record)) {
     names_[*identity] = host.status->name;
   }
@@ -95,8 +50,19 @@ void Evidence::take(Heartbeat beat, const std::string& address, Instant arrived)
     // What lay in the future would never expire.
     batch.last = std::min(batch.last, arrived);
     batch.first = std::min(batch.first, batch.last);
-    note_contacts(batch);
-    keep(record, std::move(batch));
+    if (PortRecord* port = own_port(record, batch.port)) {
+      take_batch(*port, std::move(batch));
+    }
+  }
+  for (const PortProgress& progress : beat.progress) {
+    if (PortRecord* port = own_port(record, progress.port)) {
+      port->pings.add_progress(progress.answered, std::min(beat.counted_until, arrived));
+      port->timestamps = progress.timestamps;
+      // An idle reading comes after the last of the job's losses.
+      port->busy_until =
+          progress.load == Load::kBusy || port->load == Load::kBusy ? arrived : port->busy_until;
+      port->load = progress.load;
+    }
   }
   for (Outcome& outcome : beat.outcomes) {
     outcome.ended = std::min(outcome.ended, arrived);
@@ -116,7 +82,14 @@ void Evidence::take_status(HostRecord& record, const Heartbeat& beat, const std:
     return;
   }
   record.status = beat.status;
-  record.findings = judge_host(*record.status);
+  record.symptoms.clear();
+  for (Finding& finding : judge_host(*record.status)) {
+    // An agent holds a finding for `check`. Here that is the incident's job.
+    if (!finding.clearing) {
+      record.symptoms.push_back(reported(std::move(finding), Source::kAgent));
+    }
+  }
+  follow_ports(record, record.heard);
   note_name(record);
   if (beat.knows_used_ports) {
     record.used_ports.clear();
@@ -155,23 +128,104 @@ void Evidence::note_name(const HostRecord& record) {
   }
 }
 
-void Evidence::note_contacts(const TallyBatch& batch) {
-  for (const Tally& tally : batch.tallies) {
-    if (tally.lost < tally.sent) {
-      Contact& peer = contacts_[tally.peer];
-      peer.answered = std::max(peer.answered, batch.last);
-      contacts_[batch.port].got_answer = batch.last;
+void Evidence::follow_ports(HostRecord& record, Instant now) {
+  // An agent that keeps naming new ports must not fill the memory.
+  constexpr std::size_t kMostPorts = 1024;
+  std::map<PortId, const PortStatus*> present;
+  for (const PortStatus& status : record.status->ports) {
+    if (!record.ports.contains(status.info.key()) && record.ports.size() < kMostPorts) {
+      record.ports[status.info.key()] = ports_.size();
+      ports_.push_back({.id = static_cast<PortId>(ports_.size()), .host = &record});
+    }
+    if (const auto known = record.ports.find(status.info.key()); known != record.ports.end()) {
+      present[known->second] = &status;
     }
   }
+  const PortStatus gone;
+  for (const auto& [key, id] : record.ports) {
+    const PortStatus& status = present.contains(id) ? *present[id] : gone;
+    PortRecord& port = ports_[id];
+    if (port.epoch != status.epoch) {
+      if (find_port(port.epoch) == &port) {
+        by_epoch_.erase(port.epoch);
+      }
+      port = {.id = id, .host = &record, .epoch = status.epoch, .since = now};
+    }
+    port.gbps = status.info.gbps;
+    port.auxiliary = status.auxiliary;
+    if (port.epoch != 0) {
+      by_epoch_[port.epoch] = id;
+    }
+  }
+}
+
+const PortRecord* Evidence::find_port(Epoch epoch) const {
+  const auto known = by_epoch_.find(epoch);
+  return known == by_epoch_.end() ? nullptr : &ports_[known->second];
+}
+
+const PortRecord* Evidence::find_port(const Subject& host_port) const {
+  const auto host = hosts_.find(host_port.host);
+  if (host == hosts_.end()) {
+    return nullptr;
+  }
+  const auto port = host->second.ports.find(PortInfo{host_port.device, host_port.port}.key());
+  return port == host->second.ports.end() ? nullptr : &ports_[port->second];
+}
+
+PortRecord* Evidence::own_port(const HostRecord& record, Epoch epoch) {
+  const PortRecord* port = find_port(epoch);
+  return port != nullptr && port->host == &record ? &ports_[port->id] : nullptr;
+}
+
+void Evidence::take_batch(PortRecord& port, TallyBatch batch) {
+  // Pings to an epoch that is over cannot be held against the next.
+  std::vector<PortId> peers;
+  peers.reserve(batch.tallies.size());
+  std::erase_if(batch.tallies, [&](const Tally& tally) {
+    const auto peer = by_epoch_.find(tally.peer);
+    if (peer == by_epoch_.end()) {
+      return true;
+    }
+    peers.push_back(peer->second);
+    if (tally.lost < tally.sent) {
+      PortRecord& target = ports_[peer->second];
+      target.answered = std::max(target.answered, batch.last);
+      port.got_answer = batch.last;
+    }
+    return false;
+  });
   // A port that nobody answers is no witness, unless it has nobody else to ask.
   constexpr std::size_t kLonePair = 2;
-  if (batch.last - contact(batch.port).got_answer > kLossDeadline && hosts_.size() > kLonePair) {
+  const bool witness = batch.last - port.got_answer <= kLossDeadline || hosts_.size() <= kLonePair;
+  for (std::size_t index = 0; index < peers.size(); ++index) {
+    const Tally& tally = batch.tallies[index];
+    if (witness && tally.lost == tally.sent) {
+      ports_[peers[index]].unanswered = std::max(ports_[peers[index]].unanswered, batch.last);
+    }
+    last_corruption_ =
+        tally.corrupt > 0 ? std::max(last_corruption_, batch.last) : last_corruption_;
+  }
+  port.pings.add(batch, peers);
+}
+
+void Evidence::note_transfer(const Outcome& outcome) {
+  constexpr std::size_t kTransfersKept = 6;
+  constexpr std::uint64_t kLeastSize = 4 << 20;  // those of `check` are too short to reach the rate
+  constexpr double kSlowestLink = 25;            // below it a CPU may be the limit, as on Soft-RoCE
+  const auto gbps = outcome.figures.find("gbps");
+  const PortRecord* from = find_port(outcome.from);
+  const PortRecord* to = find_port(outcome.to);
+  if (outcome.probe != Probe::kTransfer || outcome.size < kLeastSize || from == nullptr ||
+      to == nullptr || gbps == outcome.figures.end() || !(gbps->second > 0) ||
+      outcome.figures.contains(kSharedFigure)) {
     return;
   }
-  for (const Tally& tally : batch.tallies) {
-    if (tally.lost == tally.sent) {
-      Contact& peer = contacts_[tally.peer];
-      peer.unanswered = std::max(peer.unanswered, batch.last);
+  for (const auto& [own, other] : {std::pair(from, to), std::pair(to, from)}) {
+    if (own->gbps >= kSlowestLink && other->gbps >= own->gbps) {
+      std::vector<Transfer>& kept = ports_[own->id].transfers;
+      kept.erase(kept.begin(), kept.begin() + (kept.size() == kTransfersKept ? 1 : 0));
+      kept.push_back({other->id, gbps->second});
     }
   }
 }
@@ -183,11 +237,11 @@ void Evidence::take_outcome(Outcome outcome) {
       to_string(outcome.probe) == kUnknown) {
     return;
   }
+  note_transfer(outcome);
   const Run run(outcome.from, outcome.to, outcome.probe);
   if (!outcome.failed()) {
     failures_.erase(run);
-    successes_[run] = {outcome.ended, outcome.size,
-                       outcome.figures.contains(kSharedFigure) ? 0 : outcome.figures["gbps"]};
+    successes_[run] = {outcome.ended, outcome.size};
     return;
   }
   successes_.erase(run);
@@ -210,7 +264,14 @@ void Evidence::take_knock(const std::string& host, bool answered, Instant when) 
 bool Evidence::forget(const std::string& host) {
   ++version_;
   std::erase_if(names_, [&](const auto& entry) { return entry.second == host; });
-  return hosts_.erase(host) > 0;
+  const auto record = hosts_.extract(host);
+  for (const auto& [key, id] : record ? record.mapped().ports : std::map<std::string, PortId>()) {
+    if (find_port(ports_[id].epoch) == &ports_[id]) {
+      by_epoch_.erase(ports_[id].epoch);
+    }
+    ports_[id] = {.id = id};
+  }
+  return !record.empty();
 }
 
 void Evidence::expire(Instant now) {
@@ -218,44 +279,31 @@ void Evidence::expire(Instant now) {
     return;
   }
   expired_ = now;
-  const Instant oldest = now - kLongestWindow - kLossDeadline;
-  for (auto& [name, record] : hosts_) {
-    for (auto& [port, batches] : record.batches) {
-      std::erase_if(batches, [&](const TallyBatch& batch) { return batch.first < oldest; });
-    }
-    std::erase_if(record.batches, [](const auto& entry) { return entry.second.empty(); });
-  }
+  const Instant oldest = now - 2min;
   std::erase_if(failures_, [&](const auto& entry) { return entry.second.last.ended < oldest; });
   std::erase_if(successes_, [&](const auto& entry) { return entry.second.ended < oldest; });
-  std::erase_if(contacts_, [&](const auto& entry) {
-    const Contact& contact = entry.second;
-    return std::max({contact.answered, contact.unanswered, contact.got_answer}) < oldest;
-  });
 }
 
-void Evidence::pardon(const std::set<EpochPair>& pairs, Instant until) {
-  if (pairs.empty()) {
-    return;
-  }
-  for (auto& [name, record] : hosts_) {
-    for (auto& [port, batches] : record.batches) {
-      for (TallyBatch& batch : batches) {
-        std::erase_if(batch.tallies, [&](const Tally& tally) {
-          return tally.lost + tally.corrupt > 0 && batch.first <= until &&
-                 pairs.contains(pair_of(batch.port, tally.peer));
-        });
+void Evidence::count_from(const std::vector<PortPair>* pairs, Instant when) {
+  if (pairs == nullptr) {
+    for (PortRecord& port : ports_) {
+      for (const PingLog::Peer& peer : port.pings.peers()) {
+        port.pings.count_from(peer.port, when);
       }
     }
+    return;
+  }
+  for (const auto& [one, other] : *pairs) {
+    ports_[one].pings.count_from(other, when);
+    ports_[other].pings.count_from(one, when);
   }
   std::erase_if(failures_, [&](const auto& entry) {
     const Outcome& outcome = entry.second.last;
-    return outcome.started <= until && pairs.contains(pair_of(outcome.from, outcome.to));
+    const PortRecord* from = find_port(outcome.from);
+    const PortRecord* to = find_port(outcome.to);
+    return outcome.started <= when && from != nullptr && to != nullptr &&
+           std::ranges::binary_search(*pairs, PortPair(std::minmax(from->id, to->id)));
   });
 }
 
-Contact Evidence::contact(Epoch port) const {
-  const auto known = contacts_.find(port);
-  return known == contacts_.end() ? Contact{} : known->second;
-}
-
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

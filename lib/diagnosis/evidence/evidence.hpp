@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -9,15 +10,10 @@
 #include <unordered_map>
 #include <utility>
 
-#include "lib/diagnosis/observations.hpp"
+#include "lib/diagnosis/evidence/ping_log.hpp"
+#include "lib/report/symptom.hpp"
 
-namespace ibmedic::cluster {
-
-inline constexpr Duration kLongestWindow = 2min;
-
-// Two ports, the lower epoch first: a round trip crosses the same cables whichever starts it.
-using EpochPair = std::pair<Epoch, Epoch>;
-inline EpochPair pair_of(Epoch a, Epoch b) { return std::minmax(a, b); }
+namespace ibmedic::diagnosis {
 
 // What outlasts a restart of the collector.
 struct SavedHost {
@@ -33,11 +29,9 @@ struct HostRecord : SavedHost {
   std::uint64_t instance = 0;  // 0 until this collector hears from it
   Instant heard;
   Instant attentive_since;
-  std::map<std::string, Instant> down_since;         // by port key
-  std::vector<Finding> findings;                     // what its status says of it
-  std::map<Epoch, std::vector<TallyBatch>> batches;  // by port, the oldest first
-  Instant last_failure;                              // of a ping that it sent
-  Instant last_corruption;
+  std::map<std::string, Instant> down_since;  // by port key
+  std::map<std::string, PortId> ports;        // the same
+  std::vector<Symptom> symptoms;              // what its status says of it
 
   Instant knock_answered;
   Instant knock_unanswered;
@@ -46,8 +40,6 @@ struct HostRecord : SavedHost {
   std::string rival_address;
   Instant rival_since;
   Instant rival_heard;
-
-  std::span<const TallyBatch> batches_of(Epoch port) const;
 
   bool reporting(Instant now) const { return instance != 0 && !departed && now - heard < 10s; }
 
@@ -68,14 +60,31 @@ struct Attempts {
 struct Success {
   Instant ended;
   std::uint64_t size = 0;
+};
+
+struct Transfer {
+  PortId peer = 0;
   double gbps = 0;
 };
 
-// When a port last answered anyone, and last failed to answer a port that others do answer.
-struct Contact {
+struct PortRecord {
+  PortId id = 0;
+  const HostRecord* host = nullptr;  // null once that is forgotten
+  Epoch epoch = 0;
+  Instant since;  // when that epoch became known
+  double gbps = 0;
+  bool auxiliary = false;
+  Load load = Load::kUnknown;
+  bool timestamps = false;
+  Instant busy_until;
+  PingLog pings;
+
+  // When it last answered anyone, and last failed to answer a port that others do answer.
   Instant answered;
   Instant unanswered;
   Instant got_answer;
+
+  std::vector<Transfer> transfers;  // the last few that could show its rate
 };
 
 // All that agents have reported lately.
@@ -90,14 +99,22 @@ class Evidence {
   bool forget(const std::string& host);
   void expire(Instant now);
 
-  // Drops the failures of a fault that has ended, so that long windows do not raise it again.
-  void pardon(const std::set<EpochPair>& pairs, Instant until);
+  // What these pairs, or with null all, did before then belongs to a fault that is over, and must
+  // not be taken for another's.
+  void count_from(const std::vector<PortPair>* pairs, Instant when);
 
   const Hosts& hosts() const { return hosts_; }
   const std::map<Run, Attempts>& failures() const { return failures_; }
   const std::map<Run, Success>& successes() const { return successes_; }
-  Contact contact(Epoch port) const;
-  std::vector<EpochPair> take_reached() { return std::exchange(reached_, {}); }
+  const PortRecord& port(PortId id) const { return ports_[id]; }
+  bool has_port(PortId id) const { return ports_[id].host != nullptr; }
+  // These give null where there is none.
+  const PortRecord* find_port(Epoch epoch) const;
+  const PortRecord* find_port(const Subject& host_port) const;
+  std::size_t port_count() const { return ports_.size(); }
+  Instant last_corruption() const { return last_corruption_; }
+
+  std::vector<std::pair<Epoch, Epoch>> take_reached() { return std::exchange(reached_, {}); }
 
   // The hosts whose agents have come back under another name.
   std::vector<std::string> take_renamed() { return std::exchange(renamed_, {}); }
@@ -108,14 +125,19 @@ class Evidence {
  private:
   void take_status(HostRecord& record, const Heartbeat& beat, const std::string& address);
   void note_name(const HostRecord& record);
-  void note_contacts(const TallyBatch& batch);
+  void follow_ports(HostRecord& record, Instant now);
+  PortRecord* own_port(const HostRecord& record, Epoch epoch);
+  void take_batch(PortRecord& port, TallyBatch batch);
+  void note_transfer(const Outcome& outcome);
   void take_outcome(Outcome outcome);
 
   Hosts hosts_;
   std::map<Run, Attempts> failures_;
   std::map<Run, Success> successes_;
-  std::unordered_map<Epoch, Contact> contacts_;
-  std::vector<EpochPair> reached_;
+  std::deque<PortRecord> ports_;
+  std::unordered_map<Epoch, PortId> by_epoch_;  // of the present epochs
+  Instant last_corruption_;
+  std::vector<std::pair<Epoch, Epoch>> reached_;
   // An agent is where it listens, and the adapter that it has.
   using Identity = std::tuple<std::string, std::uint16_t, Gid>;
   static std::optional<Identity> identity_of(const HostRecord& record);
@@ -125,4 +147,4 @@ class Evidence {
   std::uint64_t version_ = 0;
 };
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -3,7 +3,7 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/host/traits.hpp"
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 namespace {
 
 // Hosts with like names, and the same ports of one board and link layer. One with fewer cards may
@@ -75,4 +75,4 @@ const std::shared_ptr<const ExpectedPorts>& PortCensus::follow(const Evidence& e
   return expected_;
 }
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -7,7 +7,7 @@
 
 #include "lib/diagnosis/evidence/evidence.hpp"
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 
 // The keys of the ports that most hosts of a host's make use, for each host that does not use them
 // all. Its agent then misses them as it would a port that it had used itself.
@@ -28,4 +28,4 @@ class PortCensus {
   std::uint64_t version_ = 0;
 };
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 namespace {
 
 using paths::EndpointId;
@@ -67,8 +67,8 @@ bool by_rail_and_name(const Peer& a, const Peer& b) {
 }
 
 Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::PathModel> model,
-                       const Reach& reach, bool routed, Planner& planner)
-    : model_(std::move(model)) {
+                       const Reach& reach, bool routed, Planner* planner, Instant now)
+    : model_(std::move(model)), evidence_(&evidence), by_port_(evidence.port_count()) {
   std::vector<std::pair<const HostRecord*, const PortStatus*>> sources;
   for (const auto& [name, record] : evidence.hosts()) {
     for (const PortStatus& port : record.status->ports) {
@@ -91,35 +91,85 @@ Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::Pa
     }
   }
 
-  std::map<std::string, std::uint32_t> group_numbers;
+  std::vector<Member> members;
+  std::vector<std::size_t> origins;
+  std::vector<std::string> names;
   for (std::size_t index = 0; index < sources.size(); ++index) {
     const auto [record, port] = sources[index];
-    if (record->departed || port->epoch == 0 || refs_.contains(port->epoch)) {
+    const PortRecord* own = evidence.find_port(port->epoch);
+    if (record->departed || own == nullptr || own->host != record || by_port_[own->id]) {
       continue;
     }
-    const std::string& host = ports_[index].host;
-    Member member{
-        .host = record,
-        .peer = make_peer(*record->status, *port, record->address),
-        .reach_key = reach_key(host, port->info, topology.physical && places_[index], routed),
-        .reach_kind = reach_kind(port->info),
-        .auxiliary = port->auxiliary};
-    const std::uint32_t number =
-        group_numbers.emplace(reach.group_of(member.reach_key), groups_.size()).first->second;
+    by_port_[own->id].emplace();
+    members.push_back({.host = record,
+                       .port = own,
+                       .peer = make_peer(*record->status, *port, record->address),
+                       .reach_key = reach_key(ports_[index].host, port->info,
+                                              topology.physical && places_[index]),
+                       .reach_kind = reach_kind(port->info),
+                       .planned = planner != nullptr,
+.auxiliary = port->auxiliary});
+    origins.push_back(index);
+    names.push_back(reach.group_of(members.back().reach_key));
+  }
+  if (routed) {
+    join_lone_ports(members, names, now);
+  }
+
+  std::map<std::string, std::uint32_t> group_numbers;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    const std::uint32_t number = group_numbers.emplace(names[index], groups_.size()).first->second;
     Group& group = number == groups_.size() ? groups_.emplace_back() : groups_[number];
-    refs_[port->epoch] = {number, static_cast<EndpointId>(group.members.size())};
-    group.members.push_back(std::move(member));
-    group.endpoints.push_back({.end = end_of(host, port->info),
-                               .place = places_[index],
-                               .shares_place = shares_place(host)});
+    const Member& member = group.members.emplace_back(std::move(members[index]));
+    by_port_[member.port->id] = {number, static_cast<EndpointId>(group.endpoints.size())};
+    group.port_ids.push_back(member.port->id);
+    group.endpoints.push_back({.end = end_of(member.peer.host, sources[origins[index]].second->info),
+                               .place = places_[origins[index]],
+                               .shares_place = shares_place(member.peer.host)});
   }
   for (const auto& [name, number] : group_numbers) {
     if (Group& group = groups_[number]; group.members.size() > 1) {
       find_neighbours(group);
-      adopt(group, planner.choose(name, model_, group.endpoints));
+      if (planner != nullptr) {
+        adopt(group, planner->choose(name, model_, group.endpoints));
+      }
     }
   }
-  planner.drop_unused();
+  if (planner != nullptr) {
+    planner->drop_unused();
+  }
+}
+
+// Where all RoCE ports should reach each other, one that has reached nobody is held to that, beside
+// the same port of a host that is next by name. A network whose ports reach each other, and have
+// never reached the rest, is more likely apart by design.
+void Membership::join_lone_ports(std::span<const Member> members, std::span<std::string> groups,
+                                 Instant now) {
+  constexpr Duration kTrials = 15s;
+  std::map<std::string, std::size_t> sizes;
+  for (const std::string& group : groups) {
+    ++sizes[group];
+  }
+  std::map<std::string, std::string> nearest;  // by device
+  for (std::size_t index = members.size(); index-- > 0;) {
+    if (members[index].reach_kind == "roce" && sizes[groups[index]] > 1) {
+      nearest[members[index].peer.device] = groups[index];
+    }
+  }
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    const Member& member = members[index];
+    if (member.reach_kind != "roce") {
+      continue;
+    }
+    std::string& group = nearest.try_emplace(member.peer.device, "roce").first->second;
+    if (sizes[groups[index]] > 1) {
+      group = groups[index];
+    } else if (now >= member.port->since + kTrials) {
+      groups[index] = group;
+    } else {
+      holds_until_ = std::min(holds_until_, member.port->since + kTrials);
+    }
+  }
 }
 
 bool Membership::shares_place(const std::string& host) const {
@@ -152,8 +202,8 @@ bool Membership::are_near(MemberRef one, MemberRef other) const {
 }
 
 const MemberRef* Membership::find(Epoch port) const {
-  const auto ref = refs_.find(port);
-  return ref == refs_.end() ? nullptr : &ref->second;
+  const PortRecord* record = evidence_ == nullptr ? nullptr : evidence_->find_port(port);
+  return record == nullptr ? nullptr : find_port(record->id);
 }
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "lib/diagnosis/evidence/evidence.hpp"
@@ -11,11 +10,12 @@
 #include "lib/diagnosis/plan/planner.hpp"
 #include "lib/fabric/join.hpp"
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 
 // A port that answers probes, or did when its agent last reported.
 struct Member {
   const HostRecord* host = nullptr;
+  const PortRecord* port = nullptr;
   Peer peer;
   std::string reach_key;
   std::string reach_kind;
@@ -31,6 +31,7 @@ const PortInfo& info_of(const Member& member);
 struct Group {
   std::vector<Member> members;
   std::vector<paths::Endpoint> endpoints;  // in step with the members
+  std::vector<PortId> port_ids;  // the same
   std::vector<paths::Pair> pairs;
   std::size_t blind_trunks = 0;
 };
@@ -46,11 +47,20 @@ class Membership {
   Membership() = default;
 
   Membership(const Evidence& evidence, std::shared_ptr<const paths::PathModel> model,
-             const Reach& reach, bool routed, Planner& planner);
+             const Reach& reach, bool routed, Planner* planner, Instant now);
+
+  // When a port will have waited long enough to be tried against another group.
+  Instant holds_until() const { return holds_until_; }
 
   const paths::PathModel& model() const { return *model_; }
   const std::vector<Group>& groups() const { return groups_; }
   const MemberRef* find(Epoch port) const;
+  const MemberRef* find_port(PortId port) const {
+    return port < by_port_.size() && by_port_[port] ? &*by_port_[port] : nullptr;
+  }
+  PortPair ports_of(MemberRef one, MemberRef other) const {
+    return std::minmax(member(one).port->id, member(other).port->id);
+  }
   const Member& member(MemberRef ref) const { return groups_[ref.group].members[ref.id]; }
   const LinkEnd& end(MemberRef ref) const { return groups_[ref.group].endpoints[ref.id].end; }
 
@@ -68,9 +78,13 @@ class Membership {
   std::optional<fabric::PortRef> place_of(const Subject& host_port) const;
 
  private:
+  void join_lone_ports(std::span<const Member> members, std::span<std::string> groups, Instant now);
+
   std::shared_ptr<const paths::PathModel> model_ = std::make_shared<paths::PathModel>();
   std::vector<Group> groups_;
-  std::unordered_map<Epoch, MemberRef> refs_;
+  const Evidence* evidence_ = nullptr;
+  std::vector<std::optional<MemberRef>> by_port_;
+  Instant holds_until_ = Instant::max();
   std::vector<fabric::AgentPort> ports_;
   std::vector<std::optional<fabric::PortRef>> places_;
 };
@@ -78,4 +92,4 @@ class Membership {
 // The order in which racks are usually filled: by rail, then node9 before node10.
 bool by_rail_and_name(const Peer& a, const Peer& b);
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -4,17 +4,16 @@
 
 #include <algorithm>
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 
 std::string reach_kind(const PortInfo& port) {
   return port.infiniband ? fmt::format("ib {:04x}", port.address.pkey & ~kFullMember) : "roce";
 }
 
-std::string reach_key(const std::string& host, const PortInfo& port, bool in_topology,
-                      bool routed) {
+std::string reach_key(const std::string& host, const PortInfo& port, bool in_topology) {
   const std::string kind = reach_kind(port);
   if (!port.infiniband && !port.subnet.empty()) {
-    return routed ? kind : kind + " " + port.subnet;
+    return kind + " " + port.subnet;
   }
   if (port.infiniband && in_topology) {
     return kind + " topology";
@@ -58,4 +57,4 @@ bool Reach::join(const std::string& one, const std::string& other) {
   return true;
 }
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

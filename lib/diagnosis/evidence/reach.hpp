@@ -5,11 +5,11 @@
 
 #include "lib/host/port.hpp"
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 
 // Ports with the same key should reach each other. Where nothing shows which fabric a port is on,
 // its key is its own. `in_topology` says that the sweep or the topology file has its GUID.
-std::string reach_key(const std::string& host, const PortInfo& port, bool in_topology, bool routed);
+std::string reach_key(const std::string& host, const PortInfo& port, bool in_topology);
 
 // Ports of different kinds can never reach each other, so they are not even tried.
 std::string reach_kind(const PortInfo& port);
@@ -38,4 +38,4 @@ class Reach {
   Joins joins_;  // each key leads to a lower one
 };
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

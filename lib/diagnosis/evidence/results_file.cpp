@@ -81,7 +81,7 @@ class Reader {
         continue;
       }
       if (results_.tallies.size() == kMaxTallies) {
-        lines_.fail(fmt::format("more than {} tallies; add up those of each pair", kMaxTallies));
+        lines_.fail(fmt::format("more than {} tallies; {}", kMaxTallies, results_.times.empty() ? "add up those of each pair" : "use longer intervals, or split the file"));
       }
       results_.tallies.push_back(read_tally());
     }
@@ -132,7 +132,34 @@ class Reader {
       }
       tally.min_rtt_us = time->get<double>();
     }
+    read_time(object);
     return tally;
+  }
+
+  void read_time(const json& object) {
+    constexpr double kYear2200 = 7.258e9;
+    constexpr double kLongest = 31 * 24 * 3600;
+    const auto value = object.find("time");
+    const bool timed = value != object.end() && !value->is_null();
+    std::vector<double>& times = results_.times;
+    if (!results_.tallies.empty() && timed == times.empty()) {
+      lines_.fail(R"(some lines have a "time" and some have none; give all of them one, or none)");
+    }
+    if (!timed) {
+      return;
+    }
+    const double time = value->is_number() ? value->get<double>() : -1;
+    if (time < 0 || time > kYear2200) {
+      lines_.fail(fmt::format(R"("time" is {}; expected seconds since 1970, {})", quote(*value),
+                              time > 0 ? "not milliseconds" : "with no quotes"));
+    }
+    if (!times.empty() && time < times.back()) {
+      lines_.fail(R"("time" is earlier than on the line before; sort with `jq -sc 'sort_by(.time)[]'`)");
+    }
+    if (!times.empty() && time > times.front() + kLongest) {
+      lines_.fail("the times span more than 31 days; split the file");
+    }
+    times.push_back(time);
   }
 
   [[nodiscard]] const json& field(const json& object, const char* key) const {

@@ -26,6 +26,8 @@ Explanation::Explanation(const Crossings& crossings, const Priors& priors, doubl
       background_(least_background),
       survival_(crossings.trials().size(), 1 - least_background) {}
 
+double Explanation::most_background() const { return std::max(kMostBackground, 4 * least_background_); }
+
 bool Explanation::blames(const paths::Part& part) const {
   return std::ranges::any_of(blames_,
                              [&](const Blame& blame) { return blame.suspect.part == part; });
@@ -66,7 +68,7 @@ void Explanation::weigh(Blame& blame, const Survival& survival) const {
   }
   const bool fabric = blame.suspect.part.kind == paths::Part::Kind::kFabric;
   blame.fit = fit_rate(crossings_->trials(), survival, *blame.exposures,
-                       fabric ? kMostBackground : kLeastRate, stretch ? kMostStretch : 1);
+                       fabric ? most_background() : kLeastRate, stretch ? kMostStretch : 1);
   blame.cost = other_direction ? kOtherDirection : priors_->cost(blame.suspect);
   blame.credit = other_direction ? 0 : priors_->credit(blame.suspect.part, blame.fit.lost);
 }
@@ -107,7 +109,7 @@ void Explanation::refit() {
     moved = false;
     exclude(*everything_, background_);
     const Fit background =
-        fit_rate(trials, survival_, *everything_, least_background_, kMostBackground);
+        fit_rate(trials, survival_, *everything_, least_background_, most_background());
     note(background_, background);
     background_ = background.rate;
     include(*everything_, background_);

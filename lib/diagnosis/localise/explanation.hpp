@@ -36,6 +36,7 @@ class Explanation {
   Explanation(const Crossings& crossings, const Priors& priors, double least_background);
 
   [[nodiscard]] const std::vector<Blame>& blames() const { return blames_; }
+  [[nodiscard]] double background() const { return background_; }
   [[nodiscard]] const Survival& survival() const { return survival_; }
   [[nodiscard]] bool blames(const paths::Part& part) const;
 
@@ -59,6 +60,7 @@ class Explanation {
  private:
   void include(const std::vector<Exposure>& exposures, double rate);
   void exclude(const std::vector<Exposure>& exposures, double rate);
+  [[nodiscard]] double most_background() const;
   void refit();
 
   const Crossings* crossings_;

@@ -72,7 +72,8 @@ Localisation explain(const Window& window, bool unavoidable_only) {
 
 Localisation localise(const paths::PathModel& model, paths::Endpoints endpoints,
                       std::span<const PairCount> tallies, const Strictness& strictness,
-                      const fabric::ErrorGrowth& errors, bool unavoidable_only) {
+                      const fabric::ErrorGrowth& errors, std::span<const paths::Part> believed,
+                      bool unavoidable_only) {
   std::uint64_t lost = 0;
   for (const PairCount& tally : tallies) {
     lost += tally.lost;
@@ -81,7 +82,7 @@ Localisation localise(const paths::PathModel& model, paths::Endpoints endpoints,
     return {.by_tables = model.has_tables()};
   }
   const Trials trials(tallies);
-  const Priors priors(model, endpoints, trials, strictness.evidence, errors);
+  const Priors priors(model, endpoints, trials, strictness.evidence, errors, believed);
   return explain({model, endpoints, tallies, trials, priors, strictness}, unavoidable_only);
 }
 
@@ -113,8 +114,8 @@ double median_rtt(std::span<const PairCount> tallies, const std::vector<std::siz
 
 Localisation find_loss(const paths::PathModel& model, paths::Endpoints endpoints,
                        std::span<const PairCount> tallies, const Strictness& strictness,
-                       const fabric::ErrorGrowth& errors) {
-  Localisation result = localise(model, endpoints, tallies, strictness, errors, false);
+                       const fabric::ErrorGrowth& errors, std::span<const paths::Part> believed) {
+  Localisation result = localise(model, endpoints, tallies, strictness, errors, believed, false);
   list_unexplained(tallies, result);
   return result;
 }
@@ -142,7 +143,7 @@ Localisation find_delay(const paths::PathModel& model, paths::Endpoints endpoint
   }
   Strictness two_votes = strictness;
   two_votes.fewest_lost = two_votes.fewest_lost_vague = strictness.partial ? 2 * kWeight : kWeight;
-  Localisation result = localise(model, endpoints, votes, two_votes, {}, true);
+  Localisation result = localise(model, endpoints, votes, two_votes, {}, {}, true);
 
   // Load slows some of a part's pairs now and then; a fault slows them all.
   constexpr double kMostlySlow = 0.8;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lib/diagnosis/paths/endpoint.hpp"
+#include "lib/diagnosis/paths/part.hpp"
 #include "lib/diagnosis/paths/path_model.hpp"
 #include "lib/fabric/counters.hpp"
 #include "lib/report/finding.hpp"
@@ -56,6 +57,7 @@ inline constexpr Strictness kLive{.evidence = 10,
 inline constexpr std::size_t kMostFaults = 200;
 
 struct Fault {
+  paths::Part part;
   Subject subject;
   std::vector<Subject> alternatives;  // the likeliest first
   std::optional<LinkEnd> only_from;   // set where a trunk is at fault in one direction only
@@ -69,6 +71,9 @@ struct Fault {
   std::size_t pairs = 0;      // the pairs of ports that it explains
   std::uint64_t errors = 0;   // what the error counters of its cables gained
 
+  std::uint64_t discards = 0;  // by their ports, which congestion causes too
+
+  std::vector<std::size_t> crosses;         // indices of the tallies that may cross it, ascending
   std::vector<std::size_t> explains;        // indices of lossy (or slow) tallies, ascending
   std::vector<std::string> cut_off_hosts;   // whichever of subject and alternatives is at fault
   std::vector<std::string> crossing_hosts;  // for a trunk or a switch
@@ -83,13 +88,16 @@ struct Localisation {
   std::vector<Fault> erring;
   // False where there are no tables, or shortest paths fit the losses better than they do.
   bool by_tables = false;
+  double background = 0;   // the share of all probes that is lost by chance
   bool cut_short = false;  // at kMostFaults, so there may be more
 };
 
-// `errors`, if it has any links, must be for the model's topology.
+// `errors`, if it has any links, must be for the model's topology. `believed` are parts that
+// were at fault a moment ago, and so take less to be blamed again.
 Localisation find_loss(const paths::PathModel& model, paths::Endpoints endpoints,
                        std::span<const PairCount> tallies, const Strictness& strictness,
-                       const fabric::ErrorGrowth& errors = {});
+                       const fabric::ErrorGrowth& errors = {},
+                       std::span<const paths::Part> believed = {});
 
 // A tally is slow where even its quickest round trip is `excess_us` above the quickest tally's.
 struct DelayLimits {

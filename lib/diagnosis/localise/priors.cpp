@@ -46,9 +46,10 @@ std::vector<std::uint64_t> errors_at(const fabric::Node& node,
 }  // namespace
 
 Priors::Priors(const paths::PathModel& model, paths::Endpoints endpoints, const Trials& trials,
-               double evidence, const fabric::ErrorGrowth& errors)
+               double evidence, const fabric::ErrorGrowth& errors, std::span<const Part> believed)
     : model_(model),
       endpoints_(endpoints),
+      believed_(believed),
       cable_(evidence + log_count(std::max(endpoints.size(), count_trunks(model)))),
       switch_(evidence + log_count(model.switch_count()) + kSwitch),
       pair_(evidence + log_count(trials.size()) + kPair) {
@@ -58,9 +59,10 @@ Priors::Priors(const paths::PathModel& model, paths::Endpoints endpoints, const 
   for (const auto& directions : errors.links) {
     std::uint64_t sum = 0;
     for (const fabric::DirectionErrors& way : directions) {
-      sum += way.damaged + way.discarded + way.retrained;
+      sum += way.damaged + way.retrained;
     }
     by_link_.push_back(sum);
+    discards_.push_back(directions[0].discarded + directions[1].discarded);
     const auto count = static_cast<double>(directions[0].damaged + directions[1].damaged);
     damaged_.push_back(
         std::llround(count * kDamageSeconds / std::max(errors.seconds, kDamageSeconds)));
@@ -93,6 +95,10 @@ void Priors::charge_switches() {
 }
 
 double Priors::cost(const Suspect& suspect) const {
+  constexpr double kBelieved = 3;
+  if (std::ranges::count(believed_, suspect.part) > 0) {
+    return kBelieved;
+  }
   switch (suspect.part.kind) {
     case Part::Kind::kOwnCable:
       return cable_;
@@ -124,6 +130,11 @@ std::uint64_t Priors::errors(const Part& part) const {
   return link == fabric::kNoLink ? 0 : by_link_[link];
 }
 
+std::uint64_t Priors::discards(const Part& part) const {
+  const fabric::LinkId link = cable_of(part);
+  return link < discards_.size() ? discards_[link] : 0;
+}
+
 std::uint64_t Priors::damaged(const Part& part) const {
   const fabric::LinkId link = cable_of(part);
   return link < damaged_.size() ? damaged_[link] : 0;
@@ -131,7 +142,7 @@ std::uint64_t Priors::damaged(const Part& part) const {
 
 double Priors::credit(const Part& part, double lost) const {
   const std::uint64_t count = errors(part);
-  if (count == 0) {
+  if (count == 0 || std::ranges::count(believed_, part) > 0) {
     return 0;
   }
   // A cable is one among those with as many errors, no longer one among all.

@@ -12,7 +12,8 @@ namespace ibmedic::localise {
 class Priors {
  public:
   Priors(const paths::PathModel& model, paths::Endpoints endpoints, const Trials& trials,
-         double evidence, const fabric::ErrorGrowth& errors);
+         double evidence, const fabric::ErrorGrowth& errors,
+         std::span<const paths::Part> believed = {});
 
   // What a suspect must gain in likelihood to be blamed, by the number of its kind.
   [[nodiscard]] double cost(const Suspect& suspect) const;
@@ -23,6 +24,9 @@ class Priors {
   // What the counters of a cable gained or, where many of them did, of a switch's cables.
   [[nodiscard]] std::uint64_t errors(const paths::Part& part) const;
 
+  // What a cable's ports dropped. A full queue does that too, so it does not count against it.
+  [[nodiscard]] std::uint64_t discards(const paths::Part& part) const;
+
   // The packets that a cable damaged, in ten minutes at most. Congestion cannot cause these.
   [[nodiscard]] std::uint64_t damaged(const paths::Part& part) const;
 
@@ -32,11 +36,13 @@ class Priors {
 
   const paths::PathModel& model_;
   paths::Endpoints endpoints_;
+  std::span<const paths::Part> believed_;
   double cable_;
   double switch_;
   double pair_;
   std::vector<std::uint64_t> by_link_;
   std::vector<std::uint64_t> damaged_;
+  std::vector<std::uint64_t> discards_;
   std::vector<std::uint64_t> by_switch_;
   std::vector<std::uint64_t> ranking_;  // by_link_ without its zeroes, ascending
 };

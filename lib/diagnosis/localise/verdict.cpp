@@ -69,6 +69,7 @@ void measure(const Window& window, const Explanation& explanation, Case& open) {
     const Trial& trial = window.trials[id];
     dropped += trial.sent * (1 - shares.spared);
     crossed += trial.sent * (1 - shares.avoided);
+    std::ranges::copy(window.trials.tallies_of(id), std::back_inserter(fault.crosses));
     if (trial.lost > 0 && 1 - shares.spared >= 0.1 * (1 - explanation.survival()[id])) {
       open.explained.push_back(id);
       std::ranges::copy_if(window.trials.tallies_of(id), std::back_inserter(fault.explains),
@@ -76,11 +77,13 @@ void measure(const Window& window, const Explanation& explanation, Case& open) {
     }
   }
   std::ranges::sort(fault.explains);
+  std::ranges::sort(fault.crosses);
   fault.rate = std::min(dropped / crossed, 1.0);
   fault.crossed = std::llround(crossed);
   fault.lost = std::llround(std::min(std::max(dropped, lost), crossed));
   fault.pairs = open.explained.size();
   fault.errors = window.priors.errors(open.part);
+  fault.discards = window.priors.discards(open.part);
   // Where paths vary, the number that crossed is an estimate.
   constexpr double kFewestForTotal = 12;
   fault.total =
@@ -141,6 +144,13 @@ bool is_proven(const Window& window, const Explanation& explanation, const Case&
   }
   if (std::min(lost, open.fault.lost) <
       (vague ? strictness.fewest_lost_vague : strictness.fewest_lost)) {
+    return false;
+  }
+  // Of many parts, one is bound to lose a handful by chance, or somewhat more than the rest.
+  constexpr std::uint64_t kHandful = 7;
+  const Fault& fault = open.fault;
+  if ((lost <= kHandful && fault.rate < 0.02 && fault.errors == 0) ||
+      (open.part.kind != Part::Kind::kFabric && fault.rate < 2 * explanation.background())) {
     return false;
   }
   if (strictness.partial && !pair && count_sources(window, open.fault) < 2) {
@@ -266,9 +276,11 @@ Localisation pass_verdict(const Window& window, const Explanation& explanation, 
 
   Localisation result{.erring = erring_cables(window, explanation, cases),
                       .by_tables = by_tables,
+.background = explanation.background(),
                       .cut_short = explanation.blames().size() >= kMostFaults};
   for (const Case& open : cases) {
     Fault fault = open.fault;
+    fault.part = open.part;
     fault.subject = paths::subject_of(window.model, window.endpoints, open.part);
     for (const Part& part : open.alternatives) {
       fault.alternatives.push_back(paths::subject_of(window.model, window.endpoints, part));

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "lib/base/random.hpp"
+#include "lib/diagnosis/pace.hpp"
 #include "lib/diagnosis/plan/plan.hpp"
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 
 Assignments::Assignments(const Membership& membership, const Orders& orders) {
   std::vector<std::uint32_t> first_of_group;
@@ -23,12 +24,11 @@ Assignments::Assignments(const Membership& membership, const Orders& orders) {
     }
   }
   choose_standing();
-  for (const auto& [from, to] : orders.extra_pairs) {
+  for (const auto& [from, to] : orders.faster) {
     const MemberRef* source = membership.find(from);
     const MemberRef* target = membership.find(to);
     if (source != nullptr && target != nullptr) {
-      add(first_of_group[source->group] + source->id,
-          {.port = first_of_group[target->group] + target->id});
+      speed_up(first_of_group[source->group] + source->id, first_of_group[target->group] + target->id);
     }
   }
   mark_retests(orders.retest);
@@ -42,6 +42,15 @@ void Assignments::add(std::uint32_t from, Entry entry) {
       can_talk(ports_[from].peer.address, ports_[entry.port].peer.address) &&
       std::ranges::count(entries, entry.port, &Entry::port) == 0) {
     entries.push_back(entry);
+  }
+}
+
+void Assignments::speed_up(std::uint32_t from, std::uint32_t to) {
+  add(from, {.port = to});
+  std::vector<Entry>& entries = ports_[from].entries;
+  if (const auto entry = std::ranges::find(entries, to, &Entry::port);
+      entry != entries.end() && std::ranges::count(entries, true, &Entry::faster) < kMostFasterPeers) {
+    entry->faster = true;
   }
 }
 
@@ -146,7 +155,7 @@ void Assignments::index_hosts() {
     host.version = mix(host.version, identities[index]);
     for (const Entry& entry : ports_[index].entries) {
       const unsigned flags =
-          entry.trial + (2 * entry.near) + (4 * entry.standing) + (8 * entry.retest);
+          entry.trial + (2 * entry.near) + (4 * entry.standing) + (8 * entry.retest) + (16 * entry.faster);
       host.version = mix(host.version, identities[entry.port] + flags);
     }
   }
@@ -177,9 +186,10 @@ PeerLists Assignments::lists_of(const std::string& host) const {
       peer.near = entry.near;
       peer.standing = entry.standing;
       peer.retest = entry.retest;
+      peer.faster = entry.faster;
     }
   }
   return lists;
 }
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -6,11 +6,11 @@
 
 #include "lib/diagnosis/evidence/membership.hpp"
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 
 // Probes that the diagnosis asks for, beyond the plan.
 struct Orders {
-  std::set<std::pair<Epoch, Epoch>> extra_pairs;  // from, to
+  std::set<std::pair<Epoch, Epoch>> faster;  // from, to
   std::set<Epoch> retest;                         // ports that more hosts should connect to
 
   bool operator==(const Orders&) const = default;
@@ -34,6 +34,7 @@ class Assignments {
     bool near = false;
     bool standing = false;
     bool retest = false;
+    bool faster = false;
   };
   struct Port {
     Peer peer;
@@ -46,6 +47,7 @@ class Assignments {
   };
 
   void add(std::uint32_t from, Entry entry);
+  void speed_up(std::uint32_t from, std::uint32_t to);
   void add_trials(const Membership& membership);
   void choose_standing();
   void mark_retests(const std::set<Epoch>& suspects);
@@ -55,4 +57,4 @@ class Assignments {
   std::map<std::string, Host> hosts_;
 };
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 namespace {
 
 using paths::EndpointId;
@@ -123,4 +123,4 @@ bool Planner::advance(Instant now) {
   return false;
 }
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -11,7 +11,7 @@
 #include "lib/base/time.hpp"
 #include "lib/diagnosis/plan/plan.hpp"
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 
 // Keeps each group's plan for as long as it holds. A large group takes seconds to plan, so that is
 // done on another thread, and meanwhile its ports go on as they were.
@@ -63,4 +63,4 @@ class Planner {
   Instant rested_;
 };
 
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "lib/diagnosis/detect/link_health.hpp"
+#include "lib/diagnosis/detect/link/link_health.hpp"
 #include "lib/fabric/port_numbers.hpp"
 #include "lib/fabric/subjects.hpp"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/diagnosis/detect/link_health.hpp"
+#include "lib/diagnosis/detect/link/link_health.hpp"
 
 // What successive sweeps have shown of each cable. Times are in seconds since 1970.
 namespace ibmedic::fabric {

@@ -13,6 +13,8 @@ using Part = Fault::Kind;
 constexpr Duration kLateNews = 2min;
 // By then the ports of a switch that is back are in service, and a sweep has seen them.
 constexpr Duration kVictimsFree = 45s;
+// Only several flaps that fail to come show that they are over.
+constexpr Duration kFlapsOver = 4min;
 
 bool is_end(const LinkEnd& end, const fabric::Topology& topology, fabric::PortRef port) {
   return end.name == topology.nodes[port.node].name && (end.port == 0 || end.port == port.port);
@@ -104,7 +106,8 @@ void Score::judge_bad_hosts(Duration time, const Report& report) {
   bool has_cause = false;
   for (std::size_t index = 0; index < outcomes_.size(); ++index) {
     const Fault& fault = script_.faults[index];
-    has_cause = has_cause || (time >= fault.from && time <= fault.until + kVictimsFree);
+    has_cause = has_cause || (time >= fault.from &&
+                              time <= fault.until + (fault.steady ? kVictimsFree : kFlapsOver));
     if (fault.breaks_host && time >= fault.from) {
       Outcome& outcome = outcomes_[index];
       if (std::ranges::binary_search(bad, site_.name(fault.id))) {
@@ -124,8 +127,7 @@ void Score::judge_bad_hosts(Duration time, const Report& report) {
 
 void Score::take(Duration time, const Report& report) {
   for (const Finding& finding : report.findings) {
-    const auto [known, fresh] =
-        open_.try_emplace(finding.code + describe(finding.subject), entries_.size());
+    const auto [known, fresh] = open_.try_emplace(finding.id, entries_.size());
     if (fresh) {
       entries_.push_back({.began = time});
     }

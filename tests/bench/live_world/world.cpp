@@ -1,6 +1,6 @@
 #include "tests/bench/live_world/world.hpp"
 
-#include "lib/diagnosis/cluster/diagnoser.hpp"
+#include "lib/diagnosis/pipeline.hpp"
 #include "lib/diagnosis/sweep/sweep_history.hpp"
 #include "tests/bench/live_world/agents.hpp"
 
@@ -42,8 +42,8 @@ class Sweeps {
  public:
   explicit Sweeps(const Site& site) : site_(site), errors_(site.topology().links.size()) {}
 
-  void tick(const State& state, const cluster::Evidence& evidence, bool hurry, Instant now,
-            cluster::FabricState& known) {
+  void tick(const State& state, const diagnosis::Evidence& evidence, bool hurry, Instant now,
+            diagnosis::FabricState& known) {
     // Each lost packet is counted, of the probes and of the little that idle hosts send.
     constexpr double kPacketsPerSecond = 100;
     if (now.time_since_epoch() % 1s == 0s) {
@@ -62,7 +62,7 @@ class Sweeps {
   }
 
  private:
-  void tell_hosts(const cluster::Evidence& evidence, Instant now) {
+  void tell_hosts(const diagnosis::Evidence& evidence, Instant now) {
     fabric::HostStates hosts;
     for (const auto& [name, record] : evidence.hosts()) {
       if (record.departed || record.reporting(now)) {
@@ -72,7 +72,7 @@ class Sweeps {
     history_.set_hosts(std::move(hosts));
   }
 
-  void sweep(const State& state, Instant now, cluster::FabricState& known) {
+  void sweep(const State& state, Instant now, diagnosis::FabricState& known) {
     const fabric::Topology& topology = site_.topology();
     std::vector<bool> down;
     std::vector<int> downs(topology.links.size());
@@ -124,8 +124,8 @@ class Sweeps {
 
 void play(const Site& site, const Script& script, Knows knows, Random& random,
           const std::function<void(Duration, const Report&)>& show) {
-  cluster::Diagnoser collector({.routed = script.routed}, cluster::Reach(), kStart);
-  cluster::FabricState known;
+  diagnosis::Pipeline collector({.routed = script.routed}, kStart);
+  diagnosis::FabricState known;
   if (knows == Knows::kTopologyConf) {
     known.model = std::make_shared<paths::PathModel>(site.topology_conf());
   } else if (knows == Knows::kRoutes) {
@@ -138,7 +138,7 @@ void play(const Site& site, const Script& script, Knows knows, Random& random,
   for (int host = 0; host < site.host_count(); ++host) {
     agents.emplace_back(site, host, script.routed, random);
   }
-  cluster::Diagnosis last;
+  diagnosis::Diagnosis last;
   for (Duration time = 0s; time < script.length; time += kTick) {
     bool changed = now.advance(time);
     changed = then.advance(time) || changed || time == 0s;
@@ -162,7 +162,7 @@ void play(const Site& site, const Script& script, Knows knows, Random& random,
     if (knows == Knows::kSweep) {
       sweeps.tick(now.state, collector.evidence(), last.probes_fail, moment.time, known);
     }
-    last = collector.diagnose(known, moment.time);
+    last = collector.diagnose(known, moment.time, now.state.paused);
     show(time, last.report);
   }
 }

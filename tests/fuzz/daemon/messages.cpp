@@ -1,6 +1,6 @@
 #include "daemon/protocol/messages.hpp"
 #include "lib/base/error.hpp"
-#include "lib/diagnosis/cluster/diagnoser.hpp"
+#include "lib/diagnosis/pipeline.hpp"
 #include "lib/report/json.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
@@ -43,7 +43,7 @@ protocol::Beat beat_of(Epoch host, Instant now) {
 }
 
 // As the collector does.
-void deliver(std::string_view bytes, cluster::Diagnoser& diagnoser, Instant now) {
+void deliver(std::string_view bytes, diagnosis::Pipeline& pipeline, Instant now) {
   protocol::Message message;
   try {
     message = protocol::decode(bytes);
@@ -53,7 +53,7 @@ void deliver(std::string_view bytes, cluster::Diagnoser& diagnoser, Instant now)
   auto* beat = std::get_if<protocol::Beat>(&message);
   if (beat != nullptr && beat->status && beat->status->name == beat->host && !beat->host.empty() &&
       beat->instance != 0) {
-    diagnoser.evidence().take(static_cast<Heartbeat&&>(*beat), "", now);
+    pipeline.evidence().take(static_cast<Heartbeat&&>(*beat), "", now);
   }
 }
 
@@ -61,14 +61,14 @@ void deliver(std::string_view bytes, cluster::Diagnoser& diagnoser, Instant now)
 
 void fuzz(std::string_view input) {
   const Instant start = Clock::now() - 60s;  // times travel as ages
-  cluster::Diagnoser diagnoser({}, cluster::Reach(), start);
+  diagnosis::Pipeline pipeline({}, diagnosis::Reach(), start);
   for (const Instant now : {start, start + 30s, start + 60s}) {
     for (Epoch host = 1; host <= kHosts; ++host) {
       const std::string bytes = protocol::encode(beat_of(host, now));
-      deliver(host == 1 && now != start ? edited(bytes, input) : bytes, diagnoser, now);
+      deliver(host == 1 && now != start ? edited(bytes, input) : bytes, pipeline, now);
     }
-    deliver(input, diagnoser, now);
-    require(render_json(diagnoser.diagnose({}, now).report).starts_with('{'));
+    deliver(input, pipeline, now);
+    require(render_json(pipeline.diagnose({}, now).report).starts_with('{'));
   }
 }
 

@@ -1,5 +1,5 @@
 #include "lib/diagnosis/evidence/results_file.hpp"
-#include "lib/diagnosis/localise/window_report.hpp"
+#include "lib/diagnosis/window_report.hpp"
 #include "tests/fuzz/diagnosis/analysis.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 #include "tests/unit/small_fabric.hpp"

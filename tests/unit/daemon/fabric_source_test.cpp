@@ -32,7 +32,7 @@ TEST(FabricSource, AnAdapterHasItsAgentsNameOnlyWhileTheAgentGivesIt) {
   config.collector.topology = folder.write("topology.txt", text.str());
   FabricSource source(config);
   const auto as_read = source.view();
-  EXPECT_FALSE(as_read->swept_at || as_read->stale);
+  EXPECT_FALSE(as_read->stale);
 
   source.set_agent_ports({{.host = "gpu4", .device = "ib0", .guid = SmallFabric::guid("node04")}});
   EXPECT_TRUE(comes_to(source, [](const FabricView& view) {
@@ -43,12 +43,14 @@ TEST(FabricSource, AnAdapterHasItsAgentsNameOnlyWhileTheAgentGivesIt) {
       source, [&](const FabricView& view) { return *view.topology == *as_read->topology; }));
 }
 
-TEST(FabricSource, ASweepThatFailsLeavesTheViewStaleAndUnswept) {
+TEST(FabricSource, ASweepThatFailsIsWaitedForOnlyWhereOneHasWorkedBefore) {
   Config config;
   config.sweep.device = "absent";
-  const FabricSource source(config);
-  EXPECT_TRUE(comes_to(source, [](const FabricView& view) { return view.stale; }));
-  EXPECT_FALSE(source.view()->swept_at);
+  for (const std::string known_links : {"", R"({"format":1,"links":[]})"}) {
+    const FabricSource source(config, known_links);
+    EXPECT_TRUE(comes_to(source, [](const FabricView& view) { return view.note.find("were not checked") != std::string::npos; }));
+    EXPECT_EQ(source.view()->stale, !known_links.empty());
+  }
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ Finding lossy(const std::string& host, double rate = 0.05) {
   return {.code = "packet_loss",
           .severity = rate < 0.01 ? Severity::kWarning : Severity::kCritical,
           .subject = {.kind = Subject::Kind::kLink, .ends = {{.name = host, .host = host}}},
-          .loss_rate = rate};
+          .loss_rate = rate,
+.id = host};
 }
 
 class StoredHistory : public testing::Test {
@@ -62,22 +63,28 @@ TEST_F(StoredHistory, ACableKeepsItsStartWhenItsFarEndBecomesKnown) {
   whole.subject.ends.push_back({.name = "leaf", .port = 3});
   EXPECT_EQ(show({whole}, 10)[0].since, kStart);
   history.emplace(file, kStart + 20);
+  history->take_inherited();
   EXPECT_THAT(show({whole}, 20), SizeIs(1));
   EXPECT_THAT(entries(), SizeIs(1));
   EXPECT_THAT(entries("leaf"), SizeIs(1));
   EXPECT_THAT(entries("lea"), IsEmpty());
 }
 
-TEST_F(StoredHistory, AFindingOutlastsARestartByClearAfterAndItsSilenceDoesNot) {
+TEST_F(StoredHistory, AFindingOutlastsARestartAndItsSilenceDoesNot) {
   Report report{.findings = {lossy("a")}, .silences = {{.name = "a"}}};
   report.settle({});
   show(report.findings, 0);
-  history.emplace(file, kStart + 1000, 5min);
-  const std::vector<Finding> held = show({}, 1299);
+  history.emplace(file, kStart + 1000);
+  std::vector<Finding> held = history->take_inherited();
   ASSERT_THAT(held, SizeIs(1));
+  EXPECT_EQ(held[0].id, "a");
   EXPECT_EQ(held[0].severity, Severity::kCritical);
-  EXPECT_THAT(held[0].evidence, ElementsAre(HasSubstr("Not confirmed")));
-  EXPECT_THAT(show({}, 1300), IsEmpty());
+  EXPECT_THAT(held[0].evidence, IsEmpty());
+  EXPECT_THAT(history->take_inherited(), IsEmpty());
+
+  held[0].clearing = true;
+  EXPECT_EQ(show(held, 1299).at(0).since, kStart);
+  show({}, 1300);
   EXPECT_EQ(entries().at(0).ended, kStart + 1000);
 }
 
@@ -93,6 +100,7 @@ TEST_F(StoredHistory, OneFaultInTwoStagesIsOneOffenceAndADoubtIsNone) {
   const auto offenders = history->offenders({}, kStart + 105);
   ASSERT_THAT(offenders, SizeIs(1));
   EXPECT_EQ(offenders[0].times, 2);
+  EXPECT_THAT(entries("a"), SizeIs(2));
   EXPECT_EQ(offenders[0].seconds, 35);
   EXPECT_THAT(entries("c"), SizeIs(1));
 }

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "lib/diagnosis/audit/audit.hpp"
-#include "lib/diagnosis/cluster/diagnoser.hpp"
+#include "lib/diagnosis/pipeline.hpp"
 #include "lib/report/catalogue.hpp"
 #include "tests/unit/diagnosis/audit_hosts.hpp"
 
@@ -17,8 +17,8 @@ using testing::IsEmpty;
 // Hosts of two rails that report to a collector, and probe nothing.
 struct Fleet {
   Instant now = Instant() + 1h;
-  cluster::Diagnoser diagnoser{{.clear_after = 20s}, cluster::Reach(), now};
-  cluster::FabricState fabric;
+  diagnosis::Pipeline pipeline{{.clear_after = 20s}, now};
+  diagnosis::FabricState fabric;
   std::vector<HostStatus> hosts;
   std::vector<Outcome> outcomes;
 
@@ -73,13 +73,13 @@ struct Fleet {
     Report report;
     for (const Instant until = now + span; now < until; now += 2s) {
       for (const HostStatus& host : hosts) {
-        diagnoser.evidence().take({.host = host.name,
-                                   .instance = 1,
-                                   .status = std::make_shared<HostStatus>(host),
-                                   .outcomes = std::exchange(outcomes, {})},
-                                  host.name, now);
+        pipeline.evidence().take({.host = host.name,
+                                  .instance = 1,
+                                  .status = std::make_shared<HostStatus>(host),
+                                  .outcomes = std::exchange(outcomes, {})},
+                                 host.name, now);
       }
-      report = diagnoser.diagnose(fabric, now).report;
+      report = pipeline.diagnose(fabric, now).report;
     }
     return report;
   }

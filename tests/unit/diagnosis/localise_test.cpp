@@ -2,8 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "lib/diagnosis/localise/findings.hpp"
-#include "lib/diagnosis/localise/window_report.hpp"
+#include "lib/diagnosis/detect/loss/symptoms.hpp"
+#include "lib/diagnosis/window_report.hpp"
+#include "lib/report/words.hpp"
 #include "tests/unit/diagnosis/probed_fabric.hpp"
 
 namespace ibmedic::localise {
@@ -21,6 +22,12 @@ Localisation judge(const ProbedFabric& site, const std::vector<PairCount>& talli
 }
 
 // Three leaves of two hosts under one spine, judged as the collector does and as `analyze` does.
+Finding to_finding(const Fault& fault) {
+  return ibmedic::to_finding({fault.delay_us
+                                  ? diagnosis::delay_symptom(fault)
+                                  : diagnosis::loss_symptom(fault, {}, diagnosis::Doubt::kOfFile)});
+}
+
 class SmallTree : public testing::TestWithParam<Strictness> {
  protected:
   Localisation judge(std::uint64_t sent, const std::function<double(Pair)>& loss) {

@@ -7,7 +7,7 @@
 
 #include "tests/unit/diagnosis/probed_fabric.hpp"
 
-namespace ibmedic::cluster {
+namespace ibmedic::diagnosis {
 namespace {
 
 class LargePlans : public testing::Test {
@@ -65,4 +65,4 @@ TEST_F(LargePlans, APortThatGoesAndReturnsHasItsPeersAtOnce) {
 }
 
 }  // namespace
-}  // namespace ibmedic::cluster
+}  // namespace ibmedic::diagnosis

@@ -122,7 +122,7 @@ TEST(PortRoles, APortThatItsLikeUseIsMissedUntilForgotten) {
 }
 
 TEST(PortRoles, OnlyTwoThirdsOfOneMakeSetWhatIsExpected) {
-  cluster::Evidence::Hosts hosts;
+  diagnosis::Evidence::Hosts hosts;
   const auto add = [&](const HostStatus& host) {
     hosts[host.name].status = std::make_shared<HostStatus>(host);
   };
@@ -130,13 +130,13 @@ TEST(PortRoles, OnlyTwoThirdsOfOneMakeSetWhatIsExpected) {
   add(with_down(healthy_host("gpu2", 2), {1}));
   add(with_down(healthy_host("login1", 2), {1}));
   add(healthy_host("gpu9", 1));
-  EXPECT_THAT(cluster::find_expected_ports(hosts), IsEmpty());
+  EXPECT_THAT(diagnosis::find_expected_ports(hosts), IsEmpty());
   add(healthy_host("gpu3", 2));
-  ASSERT_THAT(cluster::find_expected_ports(hosts), ElementsAre(Key("gpu2")));
-  EXPECT_THAT(cluster::find_expected_ports(hosts).at("gpu2"), ElementsAre("mlx5_0:1", "mlx5_1:1"));
+  ASSERT_THAT(diagnosis::find_expected_ports(hosts), ElementsAre(Key("gpu2")));
+  EXPECT_THAT(diagnosis::find_expected_ports(hosts).at("gpu2"), ElementsAre("mlx5_0:1", "mlx5_1:1"));
   add(healthy_host("gpu4", 2));
   add(with_down(healthy_host("gpu5", 2), {1}));
-  EXPECT_THAT(cluster::find_expected_ports(hosts), IsEmpty());
+  EXPECT_THAT(diagnosis::find_expected_ports(hosts), IsEmpty());
 }
 
 TEST(PortRoles, AnUncabledSecondPortIsNoIdleCard) {

@@ -6,12 +6,12 @@
 #include <functional>
 #include <random>
 
-#include "lib/diagnosis/cluster/diagnoser.hpp"
+#include "lib/diagnosis/pipeline.hpp"
 #include "probes/ledger.hpp"
 
 namespace ibmedic {
 
-// Agents on paper, with the real ledger, reporting to the real diagnoser by a clock of their own.
+// Agents on paper, with the real ledger, reporting to the real pipeline by a clock of their own.
 // It reaches the sizes and the odds that the lab cannot.
 class PaperCluster {
  public:
@@ -20,6 +20,8 @@ class PaperCluster {
     bool running = true;  // its agent answers pings
     bool reports = true;
     bool leaving = false;
+    bool is_old = false;  // of 0.1.0, which tells neither its progress nor its load
+    Load load = Load::kIdle;
     std::vector<Outcome> outcomes;
 
     std::shared_ptr<const HostStatus> told;
@@ -34,8 +36,8 @@ class PaperCluster {
     PortStatus& port() { return status.ports[0]; }
   };
 
-  PaperCluster(int size, unsigned seed, cluster::Settings settings = {.clear_after = 10s})
-      : diagnoser(std::move(settings), cluster::Reach(), now), random_(seed) {
+  PaperCluster(int size, unsigned seed, diagnosis::Settings settings = {.clear_after = 10s})
+      : pipeline(settings, now), settings_(std::move(settings)), random_(seed) {
     for (int number = 0; number < size; ++number) {
       const PortInfo info{.device = "mlx5_0",
                           .number = 1,
@@ -99,10 +101,14 @@ class PaperCluster {
       for (int number = 0; number < std::ssize(hosts); ++number) {
         report_in(number);
       }
-      diagnosis_ = diagnoser.diagnose(fabric, now);
+      diagnosis_ = pipeline.diagnose(fabric, now, paused);
       for (const std::string& fault : faults()) {
         ever.insert(fault);
       }
+      for (const Finding& finding : report().findings) {
+ ids.insert(finding.id);
+}
+ std::ranges::copy(report().bad_hosts(), std::inserter(ever_bad, ever_bad.end()));
       if (done && done()) {
         return now - began;
       }
@@ -114,6 +120,17 @@ class PaperCluster {
   void run_unheard(Duration span) {
     for (const Instant began = now; now - began < span;) {
       ping_all();
+    }
+  }
+
+  // A new collector takes over, with what the last one had stored.
+  void restart_collector() {
+    std::map<std::string, diagnosis::SavedHost> saved(pipeline.evidence().hosts().begin(), pipeline.evidence().hosts().end());
+    std::destroy_at(&pipeline);
+    std::construct_at(&pipeline, settings_, now, 1);
+    pipeline.restore(saved, {}, now);
+    for (const Finding& open : report().findings) {
+      pipeline.restore(open, now);
     }
   }
 
@@ -132,12 +149,15 @@ class PaperCluster {
   }
 
   Instant now = Instant() + 1h;
+  bool paused = false;
   std::deque<Host> hosts;
-  cluster::Diagnoser diagnoser;
-  cluster::FabricState fabric;
+  diagnosis::Pipeline pipeline;
+  diagnosis::FabricState fabric;
   std::function<double(int, int, bool)> loss = [](int, int, bool) { return 0.0; };
   std::function<double(int, int)> rtt_us = [](int, int) { return 5.0; };
   std::set<std::string> ever;  // every fault that has been in the report
+  std::set<std::string> ever_bad;
+  std::set<std::string> ids;
 
  private:
   void ping_all() {
@@ -149,15 +169,23 @@ class PaperCluster {
   }
 
   void ping(int number) {
-    constexpr double kBackgroundLoss = 1e-4;
     Host& host = hosts[number];
-    if (!host.running || host.peers.empty() || host.port().epoch == 0) {
+    if (paused || !host.running || host.peers.empty() || host.port().epoch == 0) {
       return;
     }
     const std::size_t turn = host.turn++;
-    const Peer& peer = host.peers[turn % host.peers.size()];
+    ping(number, host.peers[turn % host.peers.size()], turn / host.peers.size() % 2 == 0);
+    for (const Peer& peer : host.peers) {
+      if (peer.faster && !host.is_old && turn % 5 == 0) {
+        ping(number, peer, turn % 2 == 0);
+      }
+    }
+  }
+
+  void ping(int number, const Peer& peer, bool large) {
+    constexpr double kBackgroundLoss = 1e-4;
+    Host& host = hosts[number];
     const int other = static_cast<int>(peer.epoch & 0xffff);
-    const bool large = turn / host.peers.size() % 2 == 0;
     const auto sent =
         host.ledger->add({.peer = peer.epoch, .large = large, .trial = peer.trial, .sent = now});
     std::bernoulli_distribution lost(std::max(loss(number, other, large), kBackgroundLoss));
@@ -181,11 +209,13 @@ class PaperCluster {
       host.told = std::make_shared<HostStatus>(host.status);
     }
     host.reported = now;
-    diagnoser.evidence().take({.host = host.status.name,
+    pipeline.evidence().take({.host = host.status.name,
                                .instance = 1,
                                .status = host.told,
                                .batches = std::exchange(host.batches, {}),
-                               .outcomes = std::exchange(host.outcomes, {}),
+                               .progress = host.is_old ? std::vector<PortProgress>() : std::vector{PortProgress{host.port().epoch, host.ledger->unlisted(), host.load, true}},
+.counted_until = now - kLossDeadline,
+.outcomes = std::exchange(host.outcomes, {}),
                                .reached = std::exchange(host.reached, {}),
                                .leaving = host.leaving},
                               name(number), now);
@@ -196,9 +226,10 @@ class PaperCluster {
     }
   }
 
+  diagnosis::Settings settings_;
   std::mt19937 random_;
   Epoch epochs_ = 0;
-  cluster::Diagnosis diagnosis_;
+  diagnosis::Diagnosis diagnosis_;
 };
 
 }  // namespace ibmedic

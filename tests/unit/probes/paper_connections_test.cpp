@@ -30,8 +30,10 @@ TEST_F(PaperConnections, ARepairLeavesNoBlameOnThePairsThatAreYetToBeRetested) {
   transfer({0}, Result::kOk, 15s);
   EXPECT_THAT(site_.ever, ElementsAre("data_corrupt h1"));
 
-  // One that fails after the repair is the pair's own.
-  transfer({2}, Result::kCorrupt, 3s);
+  // One that keeps failing after the repair is the pair's own.
+  for (const Duration then : {15s, 15s, 3s}) {
+    transfer({2}, Result::kCorrupt, then);
+  }
   EXPECT_THAT(site_.faults(), Contains(HasSubstr("path between h1 and h2")));
 }
 
@@ -42,6 +44,17 @@ TEST_F(PaperConnections, AnOldFailureOfAnotherKindDoesNotMakeANewOneLasting) {
   transfer({2}, Result::kCorrupt, 15s);
   transfer({2}, Result::kCorrupt, 3s);
   EXPECT_THAT(site_.ever, ElementsAre("data_corrupt path between h1 and h2"));
+}
+
+TEST_F(PaperConnections, AStallIsOverOnlyOnceATransferHasPassed) {
+  transfer({0, 2, 3}, Result::kStalled, 5min);
+  ASSERT_THAT(site_.report().bad_hosts(), ElementsAre("h1"));
+  EXPECT_TRUE(site_.report().findings.at(0).unchecked);
+  site_.finish(1, 2, Probe::kConnect, Result::kOk);
+  site_.run(30s);
+  EXPECT_THAT(site_.report().bad_hosts(), ElementsAre("h1"));
+  transfer({2}, Result::kOk, 30s);
+  EXPECT_THAT(site_.faults(), testing::IsEmpty());
 }
 
 }  // namespace

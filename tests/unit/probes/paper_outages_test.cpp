@@ -46,7 +46,7 @@ TEST(PaperOutages, APortThatStaysWithoutAManagerIsNoLongerBlamedOnItsCable) {
 }
 
 TEST(PaperOutages, AgentsThatNeverReportedDoNotHideThoseThatStopped) {
-  cluster::Settings settings;
+  diagnosis::Settings settings;
   for (int host = 0; host < 14; ++host) {
     settings.expected_hosts.insert(PaperCluster::name(host));
   }
@@ -56,11 +56,10 @@ TEST(PaperOutages, AgentsThatNeverReportedDoNotHideThoseThatStopped) {
     site.hosts[host].reports = false;
   }
   site.run(15s);
-  const auto& findings = site.report().findings;
-  const auto all = std::ranges::find(findings, Subject(), &Finding::subject);
-  ASSERT_NE(all, findings.end());
-  EXPECT_THAT(all->summary, HasSubstr("6 agents have stopped reporting"));
-  EXPECT_THAT(all->evidence, ElementsAre(HasSubstr("have never reported")));
+  EXPECT_THAT(
+      site.report().findings,
+      ElementsAre(testing::Field(&Finding::summary, HasSubstr("6 agents are expected")),
+                  testing::Field(&Finding::summary, HasSubstr("6 agents have stopped reporting"))));
 }
 
 TEST(PaperOutages, OneCableThatFlapsBadlyMakesNoVictimsOfThoseThatFlapALittle) {

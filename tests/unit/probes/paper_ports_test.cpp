@@ -88,7 +88,7 @@ TEST(PaperPorts, SubnetsWithoutFlidsAreSaidToBeUncrossed) {
       EXPECT_THAT(site.report().notes, ElementsAre(HasSubstr("between InfiniBand subnets")));
     } else {
       EXPECT_THAT(site.report().notes, IsEmpty());
-      EXPECT_EQ(site.diagnoser.membership().groups().size(), 1);
+      EXPECT_EQ(site.pipeline.membership().groups().size(), 1);
     }
   }
 }

@@ -96,7 +96,7 @@ TEST(PaperSmallSites, TwoHostsClaimOneName) {
   site.run(15s);
   const auto rival = std::make_shared<HostStatus>(site.hosts[0].status);
   for (int beat = 0; beat < 8; ++beat) {
-    site.diagnoser.evidence().take({.host = "h0", .instance = 2, .status = rival}, "rival",
+    site.pipeline.evidence().take({.host = "h0", .instance = 2, .status = rival}, "rival",
                                    site.now);
     site.run(2s);
   }
@@ -114,11 +114,11 @@ TEST(PaperSmallSites, AHostIsRenamedWithNoGoodbyeAndThenRetired) {
   host.status.name = "renamed";
   site.new_epoch(2);
   site.run(15s);
-  EXPECT_THAT(site.diagnoser.evidence().hosts(),
+  EXPECT_THAT(site.pipeline.evidence().hosts(),
               ElementsAre(testing::Key("h0"), testing::Key("h1"), testing::Key("renamed")));
   EXPECT_EQ(site.report().coverage->ports_probed, 3);
   host.running = false;
-  EXPECT_TRUE(site.diagnoser.forget_host("renamed"));
+  EXPECT_TRUE(site.pipeline.forget_host("renamed"));
   site.run(30s);
   EXPECT_EQ(site.report().coverage->hosts, 2);
   EXPECT_THAT(site.ever, IsEmpty());

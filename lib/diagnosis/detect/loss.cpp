@@ -1,0 +1,392 @@
+// Lost and corrupted pings. A symptom that is known is followed by the pings that cross its part.
+// The localiser runs where others fail beyond chance, and now and then to measure the known anew.
+
+#include <bit>
+
+#include "lib/diagnosis/detect/loss/onset.hpp"
+#include "lib/diagnosis/detect/loss/orders.hpp"
+#include "lib/diagnosis/detect/loss/reading.hpp"
+#include "lib/diagnosis/detect/loss/recovery.hpp"
+
+namespace ibmedic::diagnosis {
+namespace {
+
+// How far back an onset is sought, and how often: a dead cable shows in a second, a faint one in
+// minutes.
+struct Horizon {
+  Duration length;
+  Duration period;
+};
+constexpr std::array<Horizon, 5> kHorizons{
+    {{3s, 100ms}, {12s, 500ms}, {48s, 3s}, {190s, 12s}, {kPingsKept, 30s}}};
+
+// Logarithms of the odds against chance.
+constexpr double kOddsToProbe = 4;
+constexpr double kOddsToLocalise = 6;
+constexpr double kOddsOfRise = 14;
+
+// Loss on no one part that is over sooner, as in a failover, is only noted.
+constexpr Duration kBrief = 4s;
+
+bool has_no_part(const Symptom& symptom) {
+  return symptom.is_vague() || symptom.subject.kind == Subject::Kind::kFabric;
+}
+
+bool may_be(const Symptom& symptom, const Subject& part) {
+  const std::string id = part_id(part);
+  return part_id(symptom.subject) == id ||
+         (part.kind != Subject::Kind::kFabric &&
+          std::ranges::any_of(symptom.alternatives,
+                              [&](const Subject& one) { return part_id(one) == id; }));
+}
+
+// The symptoms of one scope, from those of the last round to those of this.
+class Follower {
+ public:
+  Follower(const Scope& scope, std::vector<Symptom> known, Detection& detection)
+      : scope_(scope), inputs_(scope.inputs), known_(std::move(known)), detection_(detection) {}
+
+  void run() {
+    // The failures of what has just ended leave the evidence only after this round.
+    if (!follow_known()) {
+      measure_known();
+      Duration searched = 0s;
+      for (const Horizon& horizon : kHorizons) {
+        if (inputs_.is_due(horizon.period)) {
+          seek_onset(horizon, std::exchange(searched, horizon.length));
+        }
+      }
+    }
+    for (Symptom& symptom : known_) {
+      add_completions(symptom);
+      detection_.add(std::move(symptom));
+    }
+  }
+
+ private:
+  struct Wish {
+    Instant from;
+    std::uint64_t serial = 0;
+    bool has_risen = false;
+  };
+
+  // Returns whether any has ended.
+  bool follow_known() {
+    std::set<std::uint64_t> over;
+    for (Symptom& symptom : known_) {
+      const bool urgent = symptom.tentative || inputs_.now - symptom.began < 10s;
+      if (!inputs_.is_due(urgent ? 100ms : symptom.kind == Kind::kDead ? 500ms : 1s)) {
+        continue;
+      }
+      const Course course = follow(scope_, symptom, known_);
+      symptom.unchecked = !course.checked;
+      if (course.ended) {
+        end(symptom, *course.ended);
+        over.insert(symptom.serial);
+        continue;
+      }
+      if (!course.failures.empty()) {
+        symptom.last_seen =
+            std::max(symptom.last_seen, course.failures[course.failures.size() / 50].last);
+        symptom.tentative = symptom.tentative && !has_lasted(course.failures);
+        wish_for_window(symptom, course);
+      }
+      const bool faint = symptom.kind == Kind::kLoss && symptom.crossing.rate < 0.008;
+      if ((faint || symptom.is_vague() || symptom.unchecked) && symptom.kind != Kind::kCongestion &&
+          inputs_.is_due(urgent ? 1s : 15s)) {
+        order_pings(scope_, symptom.subject, symptom.alternatives, symptom.crossing.by_tables,
+                    detection_.orders);
+      }
+    }
+    return std::erase_if(known_,
+                         [&](const Symptom& symptom) { return over.contains(symptom.serial); }) > 0;
+  }
+
+  // A window serves all the symptoms for which it is about as long as they want.
+  void measure_known() {
+    std::ranges::sort(wanted_, {}, &Wish::from);
+    for (auto first = wanted_.begin(); first != wanted_.end();) {
+      const Instant limit = first->from + ((inputs_.now - first->from) / 4);
+      const auto end = std::ranges::upper_bound(first + 1, wanted_.end(), limit, {}, &Wish::from);
+      examine(std::prev(end)->from, {first, end});
+      first = end;
+    }
+  }
+
+  static bool has_lasted(std::span<const PingFailure> failures) {
+    const std::size_t spare = failures.size() / 10;
+    return failures[spare].first - failures[failures.size() - 1 - spare].last >= kBrief;
+  }
+
+  void end(const Symptom& symptom, Instant when) {
+    const bool all = symptom.subject.kind == Subject::Kind::kFabric && scope_.probed.is_large();
+    detection_.explained.push_back({all ? nullptr : symptom.crossing.pairs, when + 1ms});
+    if (symptom.tentative) {
+      Symptom note = symptom;
+      note.severity = Severity::kInfo;
+      note.tentative = false;
+      note.crossing.rate = 0;
+      detection_.add(std::move(note));
+    }
+  }
+
+  void wish_for_window(Symptom& symptom, const Course& course) {
+    const Onset rise = symptom.kind == Kind::kDead
+                           ? Onset()
+                           : find_rise(scope_, course.failures, 1.5 * course.expected);
+    if (rise.odds >= kOddsOfRise && inputs_.is_due(1s + ((inputs_.now - rise.time) / 8s * 1s))) {
+      wanted_.push_back({rise.time, symptom.serial, true});
+      return;
+    }
+    // The older it is, the less there is to learn. Like periods fall in one round.
+    const auto age = static_cast<std::uint64_t>(
+        (inputs_.now - kLossDeadline - symptom.crossing.steady_since) / 1s);
+    if (inputs_.is_due(std::bit_floor(std::clamp<std::uint64_t>(age, 1, 128)) * 250ms)) {
+      wanted_.push_back({std::max(course.from, idle_since(symptom)), symptom.serial});
+    }
+  }
+
+  // What a port loses once its job has ended is its cable's doing.
+  Instant idle_since(const Symptom& symptom) const {
+    const auto* loss = std::get_if<LossFigures>(&symptom.figures);
+    const PortRecord* port = inputs_.evidence.find_port(on_host(symptom.subject));
+    return loss != nullptr && loss->busy && port != nullptr && port->load == Load::kIdle
+               ? port->busy_until + 1ms
+               : Instant();
+  }
+
+  bool is_known(PortPair pair) const {
+    return std::ranges::any_of(known_, [&](const Symptom& one) { return one.crossing.has(pair); });
+  }
+
+  void seek_onset(const Horizon& horizon, Duration searched) {
+    // A trunk that no route is sure to cross stands out on no part until the localiser looks.
+    constexpr std::size_t kFewestScattered = 100;
+    const Instant end = inputs_.now - kLossDeadline;
+    std::vector<PingFailure> failures = scope_.failures(end - horizon.length);
+    std::erase_if(failures, [&](const PingFailure& one) {
+      return is_known(scope_.pings.ports_of(one.pair));
+    });
+    const bool scattered = horizon.length == kPingsKept && failures.size() >= kFewestScattered &&
+                           scope_.probed.is_large() && inputs_.is_due(2min);
+    const Onset onset = find_onset(scope_, std::move(failures));
+    const std::size_t count = known_.size();
+    if (onset.odds >= kOddsToLocalise && end - onset.time > searched) {
+      examine(onset.time, {});
+    } else if (scattered) {
+      examine(end - 2min, {});
+    }
+    if (onset.odds >= kOddsToProbe && known_.size() == count && horizon.length > 3s) {
+      order_pings(scope_, paths::subject_of(scope_.model(), scope_.group().endpoints, onset.part),
+                  {}, scope_.model().has_tables(), detection_.orders);
+    }
+  }
+
+  void examine(Instant from, std::span<const Wish> wishes) {
+    // The localiser takes each rate to be steady, so a fault that is younger stays out.
+    const Instant limit = from + std::max<Duration>((inputs_.now - kLossDeadline - from) / 4, 1s);
+    std::vector<paths::Part> believed;
+    for (const Symptom& one : known_) {
+      // In its first moments it may yet turn out to be part of something larger.
+      if (!has_no_part(one) && inputs_.now - one.began > 6s) {
+        if (const auto part = find_part(scope_, one.subject)) {
+          believed.push_back(*part);
+        }
+      }
+    }
+    const Window window = read_window(scope_, from, std::move(believed), [&](PortPair pair) {
+      return std::ranges::any_of(known_, [&](const Symptom& one) {
+        return one.crossing.steady_since > limit && one.crossing.has(pair);
+      });
+    });
+    detection_.cut_short = detection_.cut_short || window.found.cut_short;
+    Reading reading = interpret(scope_, window, known_);
+    for (const localise::Fault& suspect : reading.suspects) {
+      order_pings(scope_, suspect.subject, suspect.alternatives, window.found.by_tables,
+                  detection_.orders);
+    }
+    std::set<std::uint64_t> renewed;
+    std::vector<Symptom> fresh;
+    for (Symptom& found : reading.symptoms) {
+      const auto same = find_same(found, renewed);
+      if (same == known_.end()) {
+        fresh.push_back(std::move(found));
+        continue;
+      }
+      renewed.insert(same->serial);
+      const auto wish = std::ranges::find(wishes, same->serial, &Wish::serial);
+      renew(*same, std::move(found), wish == wishes.end() ? nullptr : &*wish);
+    }
+    for (Symptom& found : fresh) {
+      adopt(std::move(found), window, renewed);
+    }
+    drop_replaced(window, renewed, reading.suspects);
+  }
+
+  std::vector<Symptom>::iterator find_same(const Symptom& found,
+                                           const std::set<std::uint64_t>& taken) {
+    const auto exact = std::ranges::find_if(
+        known_, [&](const Symptom& old) { return part_id(old.subject) == part_id(found.subject); });
+    return exact != known_.end() ? exact : std::ranges::find_if(known_, [&](const Symptom& old) {
+      return !taken.contains(old.serial) &&
+             (may_be(found, old.subject) || may_be(old, found.subject));
+    });
+  }
+
+  static void renew(Symptom& old, Symptom found, const Wish* wish) {
+    constexpr std::uint64_t kEnough = 30;
+    const auto* was = std::get_if<LossFigures>(&old.figures);
+    auto& figures = std::get<LossFigures>(found.figures);
+    if (wish == nullptr && was != nullptr && figures.lost < std::min(was->lost, kEnough)) {
+      return;
+    }
+    // Which of several equal paths comes first is chance, and a part that has been named exactly is
+    // not put in doubt by a window with fewer losses.
+    if (may_be(found, old.subject) && found.is_vague()) {
+      std::ranges::replace_if(
+          found.alternatives,
+          [&](const Subject& one) { return part_id(one) == part_id(old.subject); }, found.subject);
+      found.subject = old.subject;
+      found.alternatives.resize(old.is_vague() ? found.alternatives.size() : 0);
+    }
+    // A cable that was convicted while idle is not acquitted by a job, nor by a little luck.
+    if (old.severity == Severity::kCritical && found.kind != Kind::kDead && figures.rate >= 0.005 &&
+        (found.kind != Kind::kCongestion || !has_no_part(old))) {
+      found.kind = found.kind == Kind::kCongestion ? Kind::kLoss : found.kind;
+      found.severity = Severity::kCritical;
+    }
+    const double change = found.crossing.rate / std::max(old.crossing.rate, 1e-9);
+    if (!(wish != nullptr && wish->has_risen && change > 1.5)) {
+      found.crossing.steady_since = old.crossing.steady_since;
+    }
+    found.serial = old.serial;
+    found.replaced = old.replaced;
+    found.began = old.began;
+    found.last_seen = std::max(found.last_seen, old.last_seen);
+    found.tentative = old.tentative && may_be_brief(found);
+    old = std::move(found);
+  }
+
+  static bool may_be_brief(const Symptom& symptom) {
+    return has_no_part(symptom) && symptom.kind == Kind::kLoss;
+  }
+
+  // The share of a symptom's failures in the window that lies on these others' pairs.
+  double share_covered(const Symptom& old, const Window& window,
+                       const std::vector<const Symptom*>& others) const {
+    double all = 0;
+    double covered = 0;
+    for (const PingFailure& failure : window.failures) {
+      if (const PortPair pair = scope_.pings.ports_of(failure.pair); old.crossing.has(pair)) {
+        all += scope_.failed(failure);
+        const bool is_theirs =
+            std::ranges::any_of(others, [&](auto* one) { return one->crossing.has(pair); });
+        covered += is_theirs ? scope_.failed(failure) : 0;
+      }
+    }
+    return all > 0 ? covered / all : 0;
+  }
+
+  void adopt(Symptom found, const Window& window, std::set<std::uint64_t>& renewed) {
+    // What took minutes to stand out, and is over by then, was too little to tell of.
+    if (inputs_.now - window.from > 20s) {
+      if (const Course course = follow(scope_, found, known_); course.ended) {
+        detection_.explained.push_back({found.crossing.pairs, *course.ended + 1ms});
+        return;
+      }
+    }
+    found.tentative = may_be_brief(found);
+    found.serial = detection_.new_serial();
+    renewed.insert(found.serial);
+    known_.push_back(std::move(found));
+  }
+
+  // Drops the symptoms whose failures the window puts down to other parts. A worse fault that has
+  // come since only hides one, and a host's cable gives way only to all that it was named for.
+  void drop_replaced(const Window& window, const std::set<std::uint64_t>& named,
+                     std::span<const localise::Fault> suspects) {
+    std::set<std::uint64_t> replaced;
+    for (const Symptom& old : known_) {
+      const bool whole = window.from <= old.began + 2s;
+      const auto is_it = [&](const localise::Fault& one) {
+        return part_id(one.subject) == part_id(old.subject);
+      };
+      if (named.contains(old.serial) ||
+          (!has_no_part(old) && std::ranges::any_of(suspects, is_it)) ||
+          (!whole && !has_no_part(old) && !old.subject.own_host().empty())) {
+        continue;
+      }
+      std::vector<const Symptom*> others;
+      for (const Symptom& other : known_) {
+        if (named.contains(other.serial) &&
+            (other.began <= old.began + 2s || other.crossing.rate < 4 * old.crossing.rate)) {
+          others.push_back(&other);
+        }
+      }
+      if (share_covered(old, window, others) < 0.8) {
+        continue;
+      }
+      replaced.insert(old.serial);
+      for (Symptom& heir : known_) {
+        if (std::ranges::count(others, &heir) > 0 && share_covered(old, window, {&heir}) >= 0.3) {
+          heir.replaced.push_back(old.serial);
+          heir.tentative = heir.tentative && old.tentative;
+          break;
+        }
+      }
+    }
+    std::erase_if(known_, [&](const Symptom& old) { return replaced.contains(old.serial); });
+  }
+
+  void add_completions(Symptom& symptom) const {
+    auto* loss = std::get_if<LossFigures>(&symptom.figures);
+    if (loss == nullptr || symptom.unchecked) {
+      return;
+    }
+    std::vector<std::string> lines;
+    const Membership& membership = inputs_.membership;
+    for (const auto& [run, attempts] : inputs_.evidence.failures()) {
+      const MemberRef* from = membership.find(attempts.last.from);
+      const MemberRef* to = membership.find(attempts.last.to);
+      if (attempts.last.probe == Probe::kRetry && attempts.last.result == Result::kRetryExceeded &&
+          from != nullptr && to != nullptr &&
+          symptom.crossing.has(membership.ports_of(*from, *to))) {
+        lines.push_back(membership.end(*from).host + " to " + membership.end(*to).host + ": " +
+                        attempts.last.detail + '.');
+      }
+    }
+    loss->completions = std::move(lines);
+  }
+
+  const Scope& scope_;
+  const Inputs& inputs_;
+  std::vector<Symptom> known_;
+  std::vector<Wish> wanted_;
+  Detection& detection_;
+};
+
+}  // namespace
+
+void detect_loss(const Inputs& inputs, Detection& detection) {
+  std::vector<Symptom> known;
+  // One that is only noted was over when it was told.
+  std::ranges::copy_if(detection.before(), std::back_inserter(known), [](const Symptom& old) {
+    return old.source == Source::kPings && old.crossing.rate > 0;
+  });
+  for (Symptom& symptom : known) {
+    symptom.replaced.clear();
+  }
+  for (std::size_t index = 0; index < inputs.probed.size(); ++index) {
+    const Group& group = inputs.membership.groups()[index];
+    for (const bool corrupt : {false, true}) {
+      const Scope scope{inputs, {inputs.membership, group}, inputs.probed[index], corrupt};
+      std::vector<Symptom> own = take_own(scope, known);
+      if (!corrupt || !own.empty() || inputs.now - inputs.evidence.last_corruption() < kPingsKept) {
+        Follower(scope, std::move(own), detection).run();
+      }
+    }
+  }
+  keep_unprobed(inputs, std::move(known), detection);
+}
+
+}  // namespace ibmedic::diagnosis

@@ -1,0 +1,196 @@
+#include "lib/diagnosis/detect/loss/recovery.hpp"
+
+#include <cmath>
+
+#include "lib/diagnosis/detect/loss/orders.hpp"
+
+namespace ibmedic::diagnosis {
+namespace {
+
+using paths::Pair;
+using paths::Part;
+
+// Both ways. A fair share of very many tells as much as all.
+std::vector<Pair> telling_pairs(const Scope& scope, const Symptom& symptom,
+                                std::span<const Symptom> others) {
+  constexpr std::size_t kMost = 1000;
+  std::vector<const Crossing*> worse;
+  for (const Symptom& other : others) {
+    // Of two that are alike, the narrower keeps the pairs that they share.
+    const Crossing& own = symptom.crossing;
+    if (other.serial != symptom.serial && other.crossing.pairs &&
+        other.crossing.rate >=
+            own.rate / (other.crossing.pairs->size() > own.pairs->size() ? 4 : 8)) {
+      worse.push_back(&other.crossing);
+    }
+  }
+  const std::vector<PortPair>& all = *symptom.crossing.pairs;
+  std::vector<Pair> pairs;
+  for (std::size_t index = 0; index < all.size(); index += 1 + (all.size() / kMost)) {
+    const auto pair = scope.pings.pair_of(all[index]);
+    if (pair && std::ranges::none_of(worse, [&](auto* other) { return other->has(all[index]); })) {
+      for (const Pair way : {*pair, Pair{pair->dst, pair->src}}) {
+        if (scope.pings.is_current(way, scope.inputs.now)) {
+          pairs.push_back(way);
+        }
+      }
+    }
+  }
+  return pairs;
+}
+
+// The rate may have been measured high, since that is when a fault gets noticed.
+double least_rate(const Symptom& symptom) {
+  constexpr double kFaintest = 4e-4;
+  const auto* loss = std::get_if<LossFigures>(&symptom.figures);
+  const double doubt = 1.5 / std::sqrt(loss == nullptr ? 9 : std::max<double>(loss->lost, 9));
+  return std::max(symptom.crossing.rate * (1 - doubt), kFaintest);
+}
+
+// Looks for a time since which the pings fit health far better than they fit the fault.
+std::optional<Instant> find_end(const Scope& scope, const Symptom& symptom,
+                                std::span<const Pair> pairs, const Course& course) {
+  // Logarithms of odds. All the pings that are kept must do for a fault that is barely above
+  // chance.
+  constexpr double kOdds = 14;
+  constexpr double kOddsOfAll = 3;
+  const Instant now = scope.inputs.now;
+  const double rate = least_rate(symptom);
+  const double chance = std::clamp(symptom.crossing.background, rate / 20, rate / 2);
+  double failed = 0;
+  for (std::size_t index = 0, next = 0; index <= course.failures.size(); ++index) {
+    const bool all = index == course.failures.size();
+    const Instant from = all ? course.from : course.failures[index].last;
+    const double needed = (failed * std::log(rate / chance)) +
+                          (all && now - from >= kPingsKept - 10s ? kOddsOfAll : kOdds);
+    // Faster pings may bring more than is expected.
+    if ((all || index >= next) && 4 * course.expected * to_seconds(now - from) >= needed) {
+      next = index + 1 + (index / 2);
+      double answered = 0;
+      for (const Pair pair : pairs) {
+        const PingLog::Answers answers = scope.pings.answers(pair, from + 1ms);
+        answered += rate > 0.1 ? answers.certain : answers.estimate;
+      }
+      if (answered * (rate - chance) >= std::max(needed, kOdds / 2)) {
+        return from;
+      }
+    }
+    failed += all ? 0 : scope.failed(course.failures[index]);
+  }
+  return std::nullopt;
+}
+
+std::vector<Pair> pairs_of_hosts(const Scope& scope, std::span<const std::string> hosts,
+                                 bool both) {
+  const auto has = [&](paths::EndpointId id) {
+    return std::ranges::binary_search(hosts, scope.group().endpoints[id].end.host);
+  };
+  std::vector<Pair> pairs;
+  std::ranges::copy_if(scope.probed.pairs(), std::back_inserter(pairs), [&](Pair pair) {
+    return hosts.empty() ||
+           (both ? has(pair.src) && has(pair.dst) : has(pair.src) || has(pair.dst));
+  });
+  return pairs;
+}
+
+std::vector<Pair> list_crossers(const Scope& scope, const Symptom& symptom) {
+  const Subject& subject = symptom.subject;
+  const auto part = find_part(scope, subject);
+  if (part && (part->kind == Part::Kind::kOwnCable || scope.model().has_tables())) {
+    return scope.probed.crossers(scope.probed.slot_of(*part));
+  }
+  if (symptom.crossing.pairs || !subject.own_host().empty()) {
+    return {};
+  }
+  // It is from before a restart, which the pairs do not outlast.
+  const bool pair = subject.kind == Subject::Kind::kPair;
+  return pairs_of_hosts(scope,
+                        pair                            ? subject.hosts
+                        : symptom.cut_off_hosts.empty() ? symptom.crossing_hosts
+                                                        : symptom.cut_off_hosts,
+                        pair);
+}
+
+// False where none of its pairs is in this group.
+bool locate_crossing(const Scope& scope, Symptom& symptom) {
+  Crossing& crossing = symptom.crossing;
+  const auto is_here = [&] {
+    return crossing.pairs && std::ranges::any_of(*crossing.pairs, [&](PortPair pair) {
+             return scope.pings.pair_of(pair).has_value();
+           });
+  };
+  const bool own = !symptom.subject.own_host().empty();
+  const bool listable =
+      own || (crossing.by_tables && symptom.subject.kind != Subject::Kind::kFabric &&
+              symptom.subject.kind != Subject::Kind::kPair);
+  if (scope.probed.changed() <= crossing.listed || (crossing.pairs && !listable)) {
+    return is_here();
+  }
+  std::vector<PortPair> pairs;
+  for (const Pair pair : list_crossers(scope, symptom)) {
+    pairs.push_back(scope.pings.ports_of(pair));
+  }
+  std::ranges::sort(pairs);
+  pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
+  // Once routes avoid a trunk, the pairs that crossed it say nothing of it.
+  if (!pairs.empty() || (!own && is_here())) {
+    crossing.pairs = std::make_shared<const std::vector<PortPair>>(std::move(pairs));
+    crossing.listed = scope.inputs.now;
+  }
+  return is_here();
+}
+
+}  // namespace
+
+Course follow(const Scope& scope, const Symptom& symptom, std::span<const Symptom> others) {
+  constexpr double kFailuresToMeasure = 150;
+  const std::vector<Pair> pairs = telling_pairs(scope, symptom, others);
+  Course course{.expected = symptom.crossing.rate * scope.probed.pings_per_second() * pairs.size(),
+                .checked = !pairs.empty()};
+  const std::chrono::duration<double> length(std::clamp(
+      kFailuresToMeasure / std::max(course.expected, 1e-3), 4.0, to_seconds(kPingsKept)));
+  course.from = std::max({symptom.tentative
+                              ? Instant()
+                              : symptom.last_seen - std::chrono::duration_cast<Duration>(length),
+                          symptom.crossing.steady_since, scope.inputs.now - kPingsKept});
+  for (const Pair pair : pairs) {
+    scope.pings.add_failures(pair, course.from, course.failures);
+  }
+  std::erase_if(course.failures, [&](const PingFailure& one) { return scope.failed(one) == 0; });
+  std::ranges::sort(course.failures, std::greater(), &PingFailure::last);
+  course.ended = find_end(scope, symptom, pairs, course);
+  return course;
+}
+
+std::vector<Symptom> take_own(const Scope& scope, std::vector<Symptom>& symptoms) {
+  std::vector<Symptom> own;
+  std::vector<Symptom> others;
+  for (Symptom& symptom : symptoms) {
+    const bool here =
+        (code_of(symptom) == "data_corrupt") == scope.corrupt && locate_crossing(scope, symptom);
+    (here ? own : others).push_back(std::move(symptom));
+  }
+  symptoms = std::move(others);
+  return own;
+}
+
+void keep_unprobed(const Inputs& inputs, std::vector<Symptom> symptoms, Detection& detection) {
+  const auto is_known = [&](PortPair pair) {
+    return inputs.evidence.has_port(pair.first) && inputs.evidence.has_port(pair.second);
+  };
+  for (Symptom& symptom : symptoms) {
+    const auto& pairs = symptom.crossing.pairs;
+    if (pairs && !pairs->empty() && std::ranges::none_of(*pairs, is_known)) {
+      continue;  // its hosts have been forgotten
+    }
+    for (std::size_t index = 0; index < inputs.probed.size() && inputs.is_due(15s); ++index) {
+      const Pings pings(inputs.membership, inputs.membership.groups()[index]);
+      order_pings({inputs, pings, inputs.probed[index]}, symptom.subject, {},
+                  symptom.crossing.by_tables, detection.orders);
+    }
+    symptom.unchecked = true;
+    detection.add(std::move(symptom));
+  }
+}
+
+}  // namespace ibmedic::diagnosis
