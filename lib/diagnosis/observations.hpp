@@ -20,6 +20,8 @@ using Epoch = std::uint64_t;
 // A reply can be this late on a loaded host, and is not lost.
 inline constexpr Duration kLossDeadline = 3s;
 
+// No quicker round trip counts as delayed, even where adapters time it.
+inline constexpr double kLeastDelayUs = 50;
 inline constexpr std::uint32_t kSmallProbeBytes = 128;
 
 struct PortStatus {

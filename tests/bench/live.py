@@ -156,7 +156,7 @@ def main() -> None:
     randoms = play(random_runs(hours, options.knows), options.jobs) if hours else {}
     for run, result in (rows | randoms).items() if options.flaws else ():
         if found := flaws(result):
-            print(f"{run} ({run.name}): {'; '.join(found[:4])}")
+            print(f"{run} ({run.name}): {'; '.join(found[:3])}")
     for title, results in {"rows": rows, "random": randoms, "all": rows | randoms}.items():
         if results and (title != "all" or (rows and randoms)):
             print(title)

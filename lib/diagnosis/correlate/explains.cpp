@@ -68,9 +68,9 @@ bool depends_on(const Subject& part, const Symptom& cause, const PartGraph& grap
 
 bool is_among_alternatives(const Symptom& cause, const Symptom& effect) {
   return !cause.is_vague() && cause.subject.kind != Subject::Kind::kFabric &&
-         std::ranges::any_of(effect.alternatives, [id = part_id(cause.subject)](const Subject& one) {
-           return part_id(one) == id;
-         });
+         std::ranges::any_of(
+             effect.alternatives,
+             [id = part_id(cause.subject)](const Subject& one) { return part_id(one) == id; });
 }
 
 bool holds(Place place, const Symptom& cause, const Symptom& effect, const PartGraph& graph) {
@@ -105,13 +105,18 @@ std::array<int, 7> rank_of(const Symptom& symptom) {
           common != nullptr && symptom.kind != kFlapping,
           static_cast<int>(symptom.kind),
           common != nullptr && !common->all,
-          subject.kind == Subject::Kind::kHost && subject.device.empty() ? -3 : symptom.kind == kDown ? ends : -ends,
+          subject.kind == Subject::Kind::kHost && subject.device.empty() ? -3
+          : symptom.kind == kDown                                        ? ends
+                                                                         : -ends,
           symptom.unchecked};
 }
 
 bool is_same_part(const Symptom& one, const Symptom& other) {
   if (one.subject.kind != Subject::Kind::kFabric || other.subject.kind != Subject::Kind::kFabric) {
     return part_id(one.subject) == part_id(other.subject);
+  }
+  if ((one.kind == kCongestion) != (other.kind == kCongestion)) {
+    return false;
   }
   return (one.cut_off_hosts.empty() && other.cut_off_hosts.empty()) ||
          std::ranges::any_of(one.cut_off_hosts, [&](const std::string& host) {
@@ -120,7 +125,8 @@ bool is_same_part(const Symptom& one, const Symptom& other) {
 }
 
 bool explains(const Symptom& cause, const Symptom& effect, const PartGraph& graph) {
-  if (cause.kind == effect.kind && code_of(cause) == code_of(effect) && is_same_part(cause, effect)) {
+  if (cause.kind == effect.kind && code_of(cause) == code_of(effect) &&
+      is_same_part(cause, effect)) {
     return true;
   }
   const bool is_remark = cause.severity == Severity::kInfo && cause.kind != kCongestion;

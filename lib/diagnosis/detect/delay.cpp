@@ -10,8 +10,7 @@ using paths::Pair;
 
 // How many times its limit a pair's quickest round trip takes; 0 where it is not known.
 double slowness(const Scope& scope, Pair pair) {
-  return scope.pings.quickest_us(pair) /
-         scope.delay_limit_us(pair);
+  return scope.pings.quickest_us(pair) / scope.delay_limit_us(pair);
 }
 
 // False where it is over.
@@ -20,7 +19,8 @@ bool follow_delay(const Scope& scope, Symptom& symptom) {
   std::size_t slow = 0;
   for (const PortPair ports : *symptom.crossing.pairs) {
     const auto pair = scope.pings.pair_of(ports);
-    for (const Pair way : pair ? std::vector{*pair, Pair{pair->dst, pair->src}} : std::vector<Pair>()) {
+    for (const Pair way :
+         pair ? std::vector{*pair, Pair{pair->dst, pair->src}} : std::vector<Pair>()) {
       if (const double times = slowness(scope, way);
           times > 0 && scope.pings.is_current(way, scope.inputs.now)) {
         ++timed;
@@ -46,7 +46,8 @@ bool is_load(const Scope& scope, const localise::Fault& fault,
   for (const std::size_t index : fault.explains) {
     const Pair pair{counts[index].src, counts[index].dst};
     scope.pings.add_failures(pair, from, failures);
-    busy += std::max(scope.pings.port(pair.src).busy_until, scope.pings.port(pair.dst).busy_until) >= from;
+    busy += std::max(scope.pings.port(pair.src).busy_until,
+                     scope.pings.port(pair.dst).busy_until) >= from;
   }
   return 2 * busy > fault.explains.size() || failures.size() >= 2 + (fault.explains.size() / 200);
 }
@@ -72,12 +73,11 @@ std::vector<Symptom> localise_delay(const Scope& scope, std::vector<PingFailure>
       pairs.push_back(scope.pings.ports_of({counts[index].src, counts[index].dst}));
     }
     std::ranges::sort(times);
-    std::ranges::sort(pairs);
     fault.delay_us = times[times.size() / 2] - scope.probed.usual_rtt_us();
     // Probes cannot tell a slow cable from a slow host, and cables are seldom slow.
     fault.subject = fault.alternatives.empty() ? on_host(fault.subject) : fault.subject;
     Symptom& symptom = symptoms.emplace_back(delay_symptom(fault));
-    symptom.crossing.pairs = std::make_shared<const std::vector<PortPair>>(std::move(pairs));
+    symptom.crossing.pairs = pair_set(std::move(pairs));
     if (is_load(scope, fault, counts)) {
       symptom.kind = Kind::kCongestion;
       symptom.severity = Severity::kInfo;
@@ -90,7 +90,8 @@ void detect_in_group(const Scope& scope, std::vector<Symptom> known, Detection& 
   std::erase_if(known, [&](Symptom& symptom) { return !follow_delay(scope, symptom); });
   std::vector<PingFailure> slow;
   bool news = false;
-  for (const Pair pair : scope.pings.slower_than(2 * scope.probed.usual_rtt_us(), scope.inputs.now)) {
+  for (const Pair pair :
+       scope.pings.slower_than(2 * scope.probed.usual_rtt_us(), scope.inputs.now)) {
     if (slowness(scope, pair) > 1) {
       slow.push_back({{.lost = 5}, pair});
       news = news || std::ranges::none_of(known, [&](const Symptom& symptom) {
@@ -101,8 +102,10 @@ void detect_in_group(const Scope& scope, std::vector<Symptom> known, Detection& 
   if (!slow.empty() && (news || scope.inputs.is_due(1min))) {
     for (Symptom& found : localise_delay(scope, std::move(slow))) {
       std::erase_if(known, [&](const Symptom& old) {
-        const auto shared = std::ranges::count_if(*old.crossing.pairs, [&](PortPair pair) { return found.crossing.has(pair); });
-        const bool same = part_id(old.subject) == part_id(found.subject) || 5 * shared >= 4 * std::ssize(*old.crossing.pairs);
+        const auto shared = std::ranges::count_if(
+            *old.crossing.pairs, [&](PortPair pair) { return found.crossing.has(pair); });
+        const bool same = part_id(old.subject) == part_id(found.subject) ||
+                          5 * shared >= 4 * std::ssize(*old.crossing.pairs);
         if (same && old.serial != 0) {
           found.serial = old.serial;
           found.began = old.began;
@@ -113,6 +116,9 @@ void detect_in_group(const Scope& scope, std::vector<Symptom> known, Detection& 
     }
   }
   for (Symptom& symptom : known) {
+    // Pairs are timed one after another, so a part may yet appear behind the first.
+    symptom.tentative = symptom.kind == Kind::kDelay && symptom.is_vague() &&
+                        (symptom.began == Instant() || scope.inputs.now - symptom.began < 30s);
     detection.add(std::move(symptom));
   }
 }
@@ -121,14 +127,19 @@ void detect_in_group(const Scope& scope, std::vector<Symptom> known, Detection& 
 
 void detect_delay(const Inputs& inputs, Detection& detection) {
   constexpr Duration kRestForEachPort = 300us;
-  if (!inputs.is_due(std::max<Duration>(4s, kRestForEachPort * std::ssize(inputs.membership.ports())))) {
+  if (!inputs.is_due(
+          std::max<Duration>(4s, kRestForEachPort * std::ssize(inputs.membership.ports())))) {
     return detection.repeat(Source::kRoundTrips);
   }
   std::vector<Symptom> known;
   std::ranges::copy_if(detection.before(), std::back_inserter(known),
                        [](const Symptom& old) { return old.source == Source::kRoundTrips; });
+  if (known.empty() && inputs.now - inputs.evidence.latest().slow > 1min) {
+    return;
+  }
   for (std::size_t index = 0; index < inputs.probed.size(); ++index) {
-    const Scope scope{inputs, {inputs.membership, inputs.membership.groups()[index]}, inputs.probed[index]};
+    const Scope scope{
+        inputs, {inputs.membership, inputs.membership.groups()[index]}, inputs.probed[index]};
     detect_in_group(scope, take_own(scope, known), detection);
   }
   keep_unprobed(inputs, std::move(known), detection);

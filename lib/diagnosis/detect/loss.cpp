@@ -78,7 +78,7 @@ class Follower {
       if (!inputs_.is_due(urgent ? 100ms : symptom.kind == Kind::kDead ? 500ms : 1s)) {
         continue;
       }
-      const Course course = follow(scope_, symptom, known_);
+      const Course course = follow(scope_, symptom, detection_.before());
       symptom.unchecked = !course.checked;
       if (course.ended) {
         end(symptom, *course.ended);
@@ -250,14 +250,16 @@ class Follower {
       found.alternatives.resize(old.is_vague() ? found.alternatives.size() : 0);
     }
     // A cable that was convicted while idle is not acquitted by a job, nor by a little luck.
-    if (old.severity == Severity::kCritical && found.kind != Kind::kDead && figures.rate >= 0.005 &&
-        (found.kind != Kind::kCongestion || !has_no_part(old))) {
-      found.kind = found.kind == Kind::kCongestion ? Kind::kLoss : found.kind;
+    if (old.severity == Severity::kCritical && found.kind == Kind::kLoss && figures.rate >= 0.005) {
       found.severity = Severity::kCritical;
     }
     const double change = found.crossing.rate / std::max(old.crossing.rate, 1e-9);
     if (!(wish != nullptr && wish->has_risen && change > 1.5)) {
       found.crossing.steady_since = old.crossing.steady_since;
+    }
+    if (part_id(found.subject) == part_id(old.subject)) {
+      found.crossing.pairs = pair_set(*found.crossing.pairs, old.crossing.pairs.get());
+      found.crossing.listed = old.crossing.listed;
     }
     found.serial = old.serial;
     found.replaced = old.replaced;
@@ -268,7 +270,10 @@ class Follower {
   }
 
   static bool may_be_brief(const Symptom& symptom) {
-    return has_no_part(symptom) && symptom.kind == Kind::kLoss;
+    // One dead spine among several costs each pair only a share of its pings, as a failover does.
+    return has_no_part(symptom) && symptom.cut_off_hosts.empty() &&
+           (symptom.kind == Kind::kLoss ||
+            (symptom.kind == Kind::kDead && symptom.subject.kind == Subject::Kind::kSwitch));
   }
 
   // The share of a symptom's failures in the window that lies on these others' pairs.
@@ -378,10 +383,14 @@ void detect_loss(const Inputs& inputs, Detection& detection) {
   }
   for (std::size_t index = 0; index < inputs.probed.size(); ++index) {
     const Group& group = inputs.membership.groups()[index];
-    for (const bool corrupt : {false, true}) {
-      const Scope scope{inputs, {inputs.membership, group}, inputs.probed[index], corrupt};
+    for (const Failing failing : {Failing::kLost, Failing::kLostInQueue, Failing::kCorrupt}) {
+      const Scope scope{inputs, {inputs.membership, group}, inputs.probed[index], failing};
       std::vector<Symptom> own = take_own(scope, known);
-      if (!corrupt || !own.empty() || inputs.now - inputs.evidence.last_corruption() < kPingsKept) {
+      const Evidence::Latest& latest = inputs.evidence.latest();
+      const Instant last = failing == Failing::kCorrupt ? latest.corruption
+                           : failing == Failing::kLost  ? latest.loss
+                                                        : latest.slow;
+      if (!own.empty() || inputs.now - last < kPingsKept) {
         Follower(scope, std::move(own), detection).run();
       }
     }

@@ -203,8 +203,12 @@ void Evidence::take_batch(PortRecord& port, TallyBatch batch) {
     if (witness && tally.lost == tally.sent) {
       ports_[peers[index]].unanswered = std::max(ports_[peers[index]].unanswered, batch.last);
     }
-    last_corruption_ =
-        tally.corrupt > 0 ? std::max(last_corruption_, batch.last) : last_corruption_;
+    const auto note = [&](bool happened, Instant& last) {
+      last = happened ? std::max(last, batch.last) : last;
+    };
+    note(tally.lost > 0, latest_.loss);
+    note(tally.min_rtt_us > kLeastDelayUs, latest_.slow);
+    note(tally.corrupt > 0, latest_.corruption);
   }
   port.pings.add(batch, peers);
 }

@@ -112,7 +112,14 @@ class Evidence {
   const PortRecord* find_port(Epoch epoch) const;
   const PortRecord* find_port(const Subject& host_port) const;
   std::size_t port_count() const { return ports_.size(); }
-  Instant last_corruption() const { return last_corruption_; }
+
+  // When any ping last fared so. It spares the search for what does not happen.
+  struct Latest {
+    Instant loss;
+    Instant slow;
+    Instant corruption;
+  };
+  const Latest& latest() const { return latest_; }
 
   std::vector<std::pair<Epoch, Epoch>> take_reached() { return std::exchange(reached_, {}); }
 
@@ -136,7 +143,7 @@ class Evidence {
   std::map<Run, Success> successes_;
   std::deque<PortRecord> ports_;
   std::unordered_map<Epoch, PortId> by_epoch_;  // of the present epochs
-  Instant last_corruption_;
+  Latest latest_;
   std::vector<std::pair<Epoch, Epoch>> reached_;
   // An agent is where it listens, and the adapter that it has.
   using Identity = std::tuple<std::string, std::uint16_t, Gid>;

@@ -87,10 +87,15 @@ void PingLog::add(const TallyBatch& batch, std::span<const PortId> ports) {
     interval.answered.resize(peers_.size());
     interval.answered[place] += answered;
     Peer& peer = peers_[place];
+    if (!is_current(peer, batch.first)) {
+      peer.quickest_us = peer.timing_us = peer.last_us = 0;
+    } else if (peer.quickest_us > 0) {
+      keep_least(peer.quickest_us, tally.min_rtt_us);
+    }
     peer.listed = std::max(peer.listed, batch.last);
     // Answers that are only counted must not be put down to a peer that has stopped answering.
     peer.share = answered == 0 ? 0 : peer.share + static_cast<float>(answered);
-    peer.timed += tally.min_rtt_us > 0 ? answered : 0;
+    peer.timed = std::min(peer.timed + (tally.min_rtt_us > 0 ? answered : 0), kFewestTimed);
     keep_least(peer.timing_us, tally.min_rtt_us);
     if (awaits_times && answered > 0) {
       times.resize(peers_.size(), -1);
@@ -100,10 +105,11 @@ void PingLog::add(const TallyBatch& batch, std::span<const PortId> ports) {
       // The quickest round trip of a long interval may be from before its trouble began.
       const bool timed = tally.min_rtt_us > 0 ? batch.last - batch.first <= 3s : answered > 0;
       interval.failures.push_back({batch.first, batch.last, tally.lost, tally.lost_large,
-                                   tally.corrupt, tally.min_rtt_us,
+                                   tally.corrupt, std::max(tally.min_rtt_us, peer.last_us),
                                    static_cast<std::uint16_t>(place), timed});
       last_failure_ = std::max(last_failure_, batch.last);
     }
+    peer.last_us = tally.min_rtt_us;
   }
   time_failures(interval, times);
   note_pace(interval);
@@ -128,7 +134,8 @@ void PingLog::time_failures(const Interval& next, std::span<const float> times) 
 double PingLog::pings_per_second() const {
   double sent = 0;
   Instant first = counted_until_;
-  for (auto one = intervals_.rbegin(); one != intervals_.rend() && counted_until_ - one->last <= 2 * kCleanBatch; ++one) {
+  for (auto one = intervals_.rbegin();
+       one != intervals_.rend() && counted_until_ - one->last <= 2 * kCleanBatch; ++one) {
     first = std::min(first, one->first);
     sent += std::reduce(one->answered.begin(), one->answered.end(), 0.0);
     for (const Failure& failure : one->failures) {

@@ -22,8 +22,9 @@ class PingLog {
     float share = 0;        // of the recent answers
     float quickest_us = 0;  // over 9 s or more; 0 until then
     float timing_us = 0;    // the same of the period that is under way
-    std::uint32_t timed = 0;
-    Instant listed;      // in a batch
+    float last_us = 0;      // in its last tally
+    std::uint16_t timed = 0;
+    Instant listed;       // in a batch
     Instant counts_from;  // what came before belongs to a fault that is over
   };
 

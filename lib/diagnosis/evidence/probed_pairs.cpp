@@ -20,7 +20,8 @@ ProbedPairs::ProbedPairs(const paths::PathModel& model, paths::Endpoints endpoin
 void ProbedPairs::renew(const Pings& pings, bool in_flux, Instant now) {
   constexpr Duration kRestForEachPair = 2us;
   constexpr std::size_t kSampled = 64;
-  if (now - renewed_ < std::max<Duration>(in_flux ? 500ms : 10s, kRestForEachPair * std::ssize(pairs_))) {
+  if (now - renewed_ <
+      std::max<Duration>(in_flux ? 500ms : 10s, kRestForEachPair * std::ssize(pairs_))) {
     return;
   }
   renewed_ = now;
@@ -46,7 +47,7 @@ void ProbedPairs::renew(const Pings& pings, bool in_flux, Instant now) {
   for (std::size_t index = 0; index < pairs_.size(); index += 1 + (pairs_.size() / kSampled)) {
     pings_per_second += pings.port(pairs_[index].src).pings.pings_per_second();
     ++sampled;
-    if (const double time = pings.quickest_us(pairs_[index]); time > 0) {
+    if (const double time = pings.latest_us(pairs_[index]); time > 0) {
       times.push_back(time);
     }
   }
@@ -62,10 +63,10 @@ void ProbedPairs::renew(const Pings& pings, bool in_flux, Instant now) {
 }
 
 Part ProbedPairs::part_of(Slot slot) const {
-  return slot < first_switch_       ? Part{Part::Kind::kTrunk, slot}
-         : slot < first_cable_      ? Part{Part::Kind::kSwitch, slot - first_switch_}
-         : slot + 1 < slot_count()  ? Part{Part::Kind::kOwnCable, slot - first_cable_}
-                                    : Part{};
+  return slot < first_switch_      ? Part{Part::Kind::kTrunk, slot}
+         : slot < first_cable_     ? Part{Part::Kind::kSwitch, slot - first_switch_}
+         : slot + 1 < slot_count() ? Part{Part::Kind::kOwnCable, slot - first_cable_}
+                                   : Part{};
 }
 
 ProbedPairs::Slot ProbedPairs::slot_of(const Part& part) const {

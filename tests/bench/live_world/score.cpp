@@ -63,6 +63,10 @@ bool Score::stands_for(const Finding& finding, const Fault& fault) const {
   if (fault.kind == Part::kCongestion || finding.code == "congestion") {
     return fault.kind == Part::kCongestion && finding.code == "congestion";
   }
+  if (finding.subject.kind == Subject::Kind::kFabric && fault.kind != Part::kSwitch &&
+      finding.loss_rate.has_value() != (fault.kind == Part::kTrunk)) {
+    return false;
+  }
   // Without routes a trunk cannot be named, nor a switch without a topology.
   const bool unknown = fault.kind != Part::kCable && knows_ != Knows::kRoutes &&
                        knows_ != Knows::kSweep && finding.subject.kind == Subject::Kind::kFabric;

@@ -76,7 +76,8 @@ struct Fleet {
         pipeline.evidence().take({.host = host.name,
                                   .instance = 1,
                                   .status = std::make_shared<HostStatus>(host),
-                                  .outcomes = std::exchange(outcomes, {})},
+                                  .outcomes = &host == &hosts.back() ? std::exchange(outcomes, {})
+                                                                     : std::vector<Outcome>()},
                                  host.name, now);
       }
       report = pipeline.diagnose(fabric, now).report;

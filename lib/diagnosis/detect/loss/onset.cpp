@@ -35,7 +35,7 @@ Onset find_onset(const Scope& scope, std::vector<PingFailure> failures) {
   // In a small group one bad cable would pass for the background.
   const double pings =
       probed.pings_per_second() * probed.pairs().size() * seconds_since(scope, failures.back());
-  const double chance = scope.corrupt       ? kLeastChance / 100
+  const double chance = scope.corrupt()     ? kLeastChance / 100
                         : probed.is_large() ? std::clamp(total / pings, kLeastChance, kMostChance)
                                             : kLeastChance;
   Onset best;

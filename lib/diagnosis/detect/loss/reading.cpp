@@ -29,8 +29,17 @@ class Reader {
   Reading read() {
     sort_cables();
     gather_widespread();
-    if (scope_.corrupt) {
+    if (scope_.corrupt()) {
       gather_scattered();
+    }
+    // Without routes, a trunk that few pairs cross looks like those pairs.
+    const auto is_pair = [](const Found& fault) { return fault.part.kind == Part::Kind::kPair; };
+    const auto on_fabric = [](const Symptom& one) {
+      return one.subject.kind == Subject::Kind::kFabric;
+    };
+    if (!window_.found.by_tables &&
+        (std::ranges::count_if(named_, is_pair) > 1 || std::ranges::any_of(known_, on_fabric))) {
+      move_to_unplaced(is_pair);
     }
     if (!unplaced_.empty()) {
       name_unplaced();
@@ -59,6 +68,10 @@ class Reader {
   }
 
   Standing standing_of(const Found& fault) const {
+    // A dead part has no round trips to be delayed, so the other losses tell of it.
+    if (scope_.failing == Failing::kLostInQueue && !may_be_load(fault.rate)) {
+      return Standing::kOpen;
+    }
     // Congestion convicts nobody, so where it is need not be proved.
     if (is_believed(fault) || symptom_of(fault).kind == Kind::kCongestion) {
       return Standing::kProved;
@@ -255,9 +268,8 @@ class Reader {
     Circumstances known;
     for (const std::size_t index : fault.explains) {
       for (const PingFailure& failure : window_.failures_of(index)) {
-        if (const double limit = scope_.delay_limit_us(failure.pair);
-            failure.timed || failure.rtt_us > limit) {
-          known.add(failure.lost, failure.rtt_us, limit);
+        if (failure.timed || scope_.is_delayed(failure)) {
+          known.add(failure.lost, failure.rtt_us, scope_.delay_limit_us(failure.pair));
         }
       }
     }
@@ -305,9 +317,7 @@ class Reader {
       pairs.push_back(scope_.pings.ports_of({count.src, count.dst}));
       sent += static_cast<double>(count.sent);
     }
-    std::ranges::sort(pairs);
-    pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
-    return {.pairs = std::make_shared<const std::vector<PortPair>>(std::move(pairs)),
+    return {.pairs = pair_set(std::move(pairs)),
             .by_tables = window_.found.by_tables,
             .rate = std::min(static_cast<double>(fault.lost) / std::max(sent, 1.0), 1.0),
             .background = window_.found.background};
@@ -319,7 +329,7 @@ class Reader {
       fault.rate = 1;
       fault.crossed = fault.lost;
     }
-    Symptom symptom = scope_.corrupt
+    Symptom symptom = scope_.corrupt()
                           ? corruption_symptom(fault)
                           : loss_symptom(fault, circumstances_of(fault), Doubt::kOfCollector);
     if (symptom.kind == Kind::kLoss) {

@@ -10,6 +10,18 @@ namespace {
 using paths::Pair;
 using paths::Part;
 
+Failing failing_of(const Symptom& symptom) {
+  const auto* loss = std::get_if<LossFigures>(&symptom.figures);
+  if (loss != nullptr) {
+    return loss->corrupt        ? Failing::kCorrupt
+           : loss->delay_us > 0 ? Failing::kLostInQueue
+                                : Failing::kLost;
+  }
+  return symptom.source == Source::kPings && symptom.kind == Kind::kCongestion
+             ? Failing::kLostInQueue
+             : Failing::kLost;
+}
+
 // Both ways. A fair share of very many tells as much as all.
 std::vector<Pair> telling_pairs(const Scope& scope, const Symptom& symptom,
                                 std::span<const Symptom> others) {
@@ -18,7 +30,8 @@ std::vector<Pair> telling_pairs(const Scope& scope, const Symptom& symptom,
   for (const Symptom& other : others) {
     // Of two that are alike, the narrower keeps the pairs that they share.
     const Crossing& own = symptom.crossing;
-    if (other.serial != symptom.serial && other.crossing.pairs &&
+    if (other.serial != symptom.serial && other.source == Source::kPings && other.crossing.pairs &&
+        (scope.failing != Failing::kLostInQueue || failing_of(other) == scope.failing) &&
         other.crossing.rate >=
             own.rate / (other.crossing.pairs->size() > own.pairs->size() ? 4 : 8)) {
       worse.push_back(&other.crossing);
@@ -56,7 +69,7 @@ std::optional<Instant> find_end(const Scope& scope, const Symptom& symptom,
   constexpr double kOddsOfAll = 3;
   const Instant now = scope.inputs.now;
   const double rate = least_rate(symptom);
-  const double chance = std::clamp(symptom.crossing.background, rate / 20, rate / 2);
+  const double chance = std::clamp(symptom.crossing.background, rate / 200, rate / 2);
   double failed = 0;
   for (std::size_t index = 0, next = 0; index <= course.failures.size(); ++index) {
     const bool all = index == course.failures.size();
@@ -130,11 +143,10 @@ bool locate_crossing(const Scope& scope, Symptom& symptom) {
   for (const Pair pair : list_crossers(scope, symptom)) {
     pairs.push_back(scope.pings.ports_of(pair));
   }
-  std::ranges::sort(pairs);
-  pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
   // Once routes avoid a trunk, the pairs that crossed it say nothing of it.
   if (!pairs.empty() || (!own && is_here())) {
-    crossing.pairs = std::make_shared<const std::vector<PortPair>>(std::move(pairs));
+    const bool rerouted = !own && scope.inputs.fabric.routes_changed_at > crossing.listed;
+    crossing.pairs = pair_set(std::move(pairs), rerouted ? nullptr : crossing.pairs.get());
     crossing.listed = scope.inputs.now;
   }
   return is_here();
@@ -156,7 +168,10 @@ Course follow(const Scope& scope, const Symptom& symptom, std::span<const Sympto
   for (const Pair pair : pairs) {
     scope.pings.add_failures(pair, course.from, course.failures);
   }
-  std::erase_if(course.failures, [&](const PingFailure& one) { return scope.failed(one) == 0; });
+  // A part is not shown to be sound by losses that only look like congestion.
+  std::erase_if(course.failures, [&](const PingFailure& one) {
+    return scope.failing == Failing::kLost ? one.lost == 0 : !scope.has(one);
+  });
   std::ranges::sort(course.failures, std::greater(), &PingFailure::last);
   course.ended = find_end(scope, symptom, pairs, course);
   return course;
@@ -166,8 +181,7 @@ std::vector<Symptom> take_own(const Scope& scope, std::vector<Symptom>& symptoms
   std::vector<Symptom> own;
   std::vector<Symptom> others;
   for (Symptom& symptom : symptoms) {
-    const bool here =
-        (code_of(symptom) == "data_corrupt") == scope.corrupt && locate_crossing(scope, symptom);
+    const bool here = failing_of(symptom) == scope.failing && locate_crossing(scope, symptom);
     (here ? own : others).push_back(std::move(symptom));
   }
   symptoms = std::move(others);

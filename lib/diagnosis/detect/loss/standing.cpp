@@ -27,10 +27,8 @@ bool neighbours_suffer(const Scope& scope, const Window& window, EndpointId port
   std::map<EndpointId, Losses> losses;
   for (const PingFailure& failure : window.failures) {
     const auto [src, dst] = failure.pair;
-    const bool congested = failure.rtt_us > scope.delay_limit_us(failure.pair);
     for (const auto& [end, partner] : {std::pair(src, dst), std::pair(dst, src)}) {
-      if (end == port ||
-          (partner != port && !congested && std::ranges::count(neighbours, end) > 0)) {
+      if (end == port || (partner != port && std::ranges::count(neighbours, end) > 0)) {
         losses[end].pings += scope.failed(failure);
         losses[end].partners.insert(partner);
       }
@@ -108,7 +106,7 @@ Standing judge_own_cable(const Scope& scope, const Window& window, const localis
   if (2 * cable.errors >= cable.lost) {
     return Standing::kProved;
   }
-  if (!scope.corrupt && neighbours_suffer(scope, window, cable.part.id)) {
+  if (!scope.corrupt() && neighbours_suffer(scope, window, cable.part.id)) {
     return Standing::kShared;
   }
   bool any = false;

@@ -34,7 +34,8 @@ bool is_critical_loss(double rate, double lost, Doubt doubt) {
 // follows the quicker pairs. Without timestamps it leaves room for a CPU that must first wake up.
 double delay_limit_us(double usual_us, bool timestamps) {
   constexpr double kMost = 15'000;
-  return usual_us + std::clamp(20 * usual_us, timestamps && usual_us > 0 ? 50.0 : 500.0, kMost);
+  return usual_us +
+         std::clamp(20 * usual_us, timestamps && usual_us > 0 ? kLeastDelayUs : 500.0, kMost);
 }
 
 void Circumstances::add(double lost, double rtt_us, double limit_us) {

@@ -64,7 +64,7 @@ void add_ordered(const Scope& scope, std::vector<Weighted>& chosen) {
 
 std::vector<PingFailure> Scope::failures(Instant from) const {
   std::vector<PingFailure> all = pings.failures(std::max(from, inputs.fabric.routes_changed_at));
-  std::erase_if(all, [&](const PingFailure& one) { return failed(one) == 0; });
+  std::erase_if(all, [&](const PingFailure& one) { return !has(one); });
   return all;
 }
 
@@ -75,6 +75,16 @@ std::optional<paths::Part> find_part(const Scope& scope, const Subject& subject)
   const PortRecord* port = scope.inputs.evidence.find_port(on_host(subject));
   const auto pair = port == nullptr ? std::nullopt : scope.pings.pair_of({port->id, port->id});
   return pair ? std::optional(paths::Part{paths::Part::Kind::kOwnCable, pair->src}) : std::nullopt;
+}
+
+std::shared_ptr<const std::vector<PortPair>> pair_set(std::vector<PortPair> pairs,
+                                                      const std::vector<PortPair>* more) {
+  if (more != nullptr) {
+    pairs.insert(pairs.end(), more->begin(), more->end());
+  }
+  std::ranges::sort(pairs);
+  pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
+  return std::make_shared<const std::vector<PortPair>>(std::move(pairs));
 }
 
 double Scope::delay_limit_us(Pair pair) const {
@@ -142,9 +152,23 @@ Window read_window(const Scope& scope, Instant from, std::vector<paths::Part> be
     return window;
   }
   std::ranges::sort(window.failures, {}, &PingFailure::pair);
+  std::set<Pair> queued;
+  for (const PingFailure& failure : scope.failing == Failing::kLost
+                                        ? scope.pings.failures(window.from)
+                                        : std::vector<PingFailure>()) {
+    if (scope.is_delayed(failure)) {
+      queued.insert(failure.pair);
+    }
+  }
+  // What such a pair loses is put down to its queue, so it cannot speak for the parts on its way.
+  const auto is_queued = [&](Pair pair) {
+    return !queued.empty() &&
+           !std::ranges::binary_search(window.failures, pair, {}, &PingFailure::pair) &&
+           (queued.contains(pair) || scope.pings.quickest_us(pair) > scope.delay_limit_us(pair));
+  };
   const Duration length = inputs.now - window.from;
   for (const auto [pair, weight] : choose_pairs(scope, window.failures, length)) {
-    if (is_left_out(scope.pings.ports_of(pair))) {
+    if (is_left_out(scope.pings.ports_of(pair)) || is_queued(pair)) {
       continue;
     }
     localise::PairCount& count = window.counts.emplace_back(pair.src, pair.dst);
@@ -155,7 +179,7 @@ Window read_window(const Scope& scope, Instant from, std::vector<paths::Part> be
     const double dither = static_cast<double>(mix(pair.src, pair.dst) % 1024) / 1024;
     const PingLog::Answers answers = scope.pings.answers(pair, window.from);
     const auto answered = static_cast<std::uint64_t>((answers.estimate * weight) + dither);
-    count.sent = scope.corrupt ? std::max(answered, count.lost) : answered + count.lost;
+    count.sent = scope.corrupt() ? std::max(answered, count.lost) : answered + count.lost;
     window.surely_answered.push_back(answers.certain);
   }
   // Chance losses bunch in a short window. They seem more still where the agents that have lost

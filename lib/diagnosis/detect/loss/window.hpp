@@ -5,22 +5,38 @@
 
 namespace ibmedic::diagnosis {
 
-// One kind of failure, loss or corruption, among the pings of one group.
+// Each is localised apart, so that a job's congestion neither hides a bad part nor passes for one.
+enum class Failing : std::uint8_t {
+  kLost,
+  kLostInQueue,  // while the round trips beside it were delayed
+  kCorrupt,
+};
+
+// One kind of failure among the pings of one group.
 struct Scope {
   const Inputs& inputs;
   Pings pings;
   const ProbedPairs& probed;
-  bool corrupt = false;
+  Failing failing = Failing::kLost;
 
+  bool corrupt() const { return failing == Failing::kCorrupt; }
   const Group& group() const { return pings.group(); }
   const paths::PathModel& model() const { return inputs.membership.model(); }
-  std::uint32_t failed(const PingFailure& one) const { return corrupt ? one.corrupt : one.lost; }
+  std::uint32_t failed(const PingFailure& one) const { return corrupt() ? one.corrupt : one.lost; }
+  bool is_delayed(const PingFailure& one) const { return one.rtt_us > delay_limit_us(one.pair); }
+  bool has(const PingFailure& one) const {
+    return failed(one) > 0 && (corrupt() || is_delayed(one) == (failing == Failing::kLostInQueue));
+  }
   std::vector<PingFailure> failures(Instant from) const;
   double delay_limit_us(paths::Pair pair) const;
 };
 
 // The cable or switch that a subject names, where this group has it.
 std::optional<paths::Part> find_part(const Scope& scope, const Subject& subject);
+
+// Sorted, each once, and with those of `more` where there are any.
+std::shared_ptr<const std::vector<PortPair>> pair_set(std::vector<PortPair> pairs,
+                                                      const std::vector<PortPair>* more = nullptr);
 
 // The pings since some time, and what the localiser makes of them.
 struct Window {
