@@ -12,8 +12,6 @@
 namespace ibmedic::diagnosis {
 namespace {
 
-// What a fault leaves behind, such as a port's wait for its subnet manager, is gone by then.
-constexpr Duration kAftermath = 30s;
 // After a restart, silent agents are judged from 30 s on.
 constexpr Duration kFindingAgain = 45s;
 constexpr int kLongestHold = 12;  // times clear_after
@@ -57,6 +55,10 @@ bool may_be(const Symptom& vague, const Subject& part) {
 Duration grace_of(const Incident& incident) {
   return family_of(incident.fault.lead) == "presence" ? 3min : 1min;
 }
+
+// What a fault leaves behind is gone by then: a port's wait for its subnet manager, or the errors
+// that counters are yet to show.
+Duration aftermath_of(const Symptom& lesser) { return lesser.kind == Kind::kErrors ? 150s : 30s; }
 
 std::vector<std::string> hosts_in(const Symptom& lead) {
   const std::string host = lead.subject.own_host();
@@ -295,7 +297,7 @@ void Incidents::renew(Incident& incident, Fault fault, Instant now) const {
     auto rank = rank_of(lead);
     rank.back() = shown.unchecked;
     if (rank > rank_of(shown) &&
-        lead.last_seen < shown.last_seen + std::min(kAftermath, clear_after_)) {
+        lead.last_seen < shown.last_seen + std::min(aftermath_of(lead), clear_after_)) {
       shown.severity = lead.severity;
       shown.unchecked = lead.unchecked;
       shown.cut_off_hosts =

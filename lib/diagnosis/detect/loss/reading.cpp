@@ -273,8 +273,8 @@ class Reader {
         }
       }
     }
-    known.awaits_times = known.timed < std::min(static_cast<double>(fault.lost) / 3, 30.0);
     if (fault.part.kind == Part::Kind::kOwnCable) {
+      known.awaits_times = known.timed < std::min(static_cast<double>(fault.lost) / 3, 30.0);
       const PortRecord& port = scope_.pings.port(fault.part.id);
       // An agent learns of a job's traffic some seconds after it begins.
       const bool idle = port.load == Load::kIdle && scope_.inputs.now - window_.from > 18s;

@@ -100,7 +100,7 @@ Standing judge_own_cable(const Scope& scope, const Window& window, const localis
                          const std::function<bool(paths::Pair)>& is_explained) {
   // Logarithms of the odds that near pairs lose at the cable's rate, against chance.
   constexpr double kToDrain = 7;
-  constexpr double kToWarn = 1;
+  constexpr double kToWarn = 0.1;
   const bool drains = cable.rate >= 0.008;
   const double to_clear = drains ? -9 : -6;
   if (2 * cable.errors >= cable.lost) {

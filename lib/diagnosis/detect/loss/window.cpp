@@ -187,6 +187,8 @@ Window read_window(const Scope& scope, Instant from, std::vector<paths::Part> be
   localise::Strictness strictness = localise::kLive;
   strictness.background /=
       (length > 1min ? 5 : 1) * std::max(scope.pings.completeness(window.from, inputs.now), 0.01);
+  // In a long one there are many more times at which a run of bad luck could begin.
+  strictness.evidence += length > 30s ? 3 : 0;
   window.found = localise::find_loss(scope.model(), scope.group().endpoints, window.counts,
                                      strictness, inputs.fabric.errors, window.believed);
   return window;
