@@ -18,6 +18,11 @@ Kind kind_in(const Finding& finding) {
 
 }  // namespace
 
+bool Symptom::has_alternative(const Subject& part) const {
+  return !alternatives.empty() && part.kind != Subject::Kind::kFabric &&
+         std::ranges::count(alternatives, part_id(part), part_id) > 0;
+}
+
 Symptom reported(Finding finding, Source source) {
   Symptom symptom{.kind = kind_in(finding),
                   .source = source,
@@ -37,7 +42,8 @@ std::string_view code_of(const Symptom& symptom) {
   }
   const bool on_switch = symptom.subject.kind == Subject::Kind::kSwitch;
   if (const auto* common = std::get_if<CommonFigures>(&symptom.figures)) {
-    return symptom.kind == Kind::kDown && on_switch && common->all ? "switch_down" : std::string_view(common->code);
+    return symptom.kind == Kind::kDown && on_switch && common->all ? "switch_down"
+                                                                   : std::string_view(common->code);
   }
   switch (symptom.kind) {
     case Kind::kDead:

@@ -106,6 +106,9 @@ struct Symptom {
   bool auxiliary = false;          // only such ports suffer
   Crossing crossing;
 
+  // The fabric does not count, since it would stand for any part.
+  bool has_alternative(const Subject& part) const;
+
   // Whether it leaves open which part is at fault.
   bool is_vague() const { return !alternatives.empty() || subject.kind == Subject::Kind::kPair; }
 };

@@ -66,18 +66,12 @@ bool depends_on(const Subject& part, const Symptom& cause, const PartGraph& grap
           paths::same_subject(graph.leaves()[port->leaf].subject, cause.subject));
 }
 
-bool is_among_alternatives(const Symptom& cause, const Symptom& effect) {
-  return !cause.is_vague() && cause.subject.kind != Subject::Kind::kFabric &&
-         std::ranges::any_of(
-             effect.alternatives,
-             [id = part_id(cause.subject)](const Subject& one) { return part_id(one) == id; });
-}
-
 bool holds(Place place, const Symptom& cause, const Symptom& effect, const PartGraph& graph) {
   const auto is_below = [&](const Subject& part) { return depends_on(part, cause, graph); };
   switch (place) {
     case Place::kSame:
-      return is_same_part(cause, effect) || is_among_alternatives(cause, effect);
+      return is_same_part(cause, effect) ||
+             (!cause.is_vague() && effect.has_alternative(cause.subject));
     case Place::kBelow:
       return effect.began >= cause.began - slack_of(cause) &&
              (is_below(effect.subject) || std::ranges::any_of(effect.alternatives, is_below));

@@ -7,6 +7,7 @@
 #include "lib/diagnosis/detect/loss/orders.hpp"
 #include "lib/diagnosis/detect/loss/reading.hpp"
 #include "lib/diagnosis/detect/loss/recovery.hpp"
+#include "lib/diagnosis/detect/loss/revision.hpp"
 
 namespace ibmedic::diagnosis {
 namespace {
@@ -27,18 +28,6 @@ constexpr double kOddsOfRise = 14;
 
 // Loss on no one part that is over sooner, as in a failover, is only noted.
 constexpr Duration kBrief = 4s;
-
-bool has_no_part(const Symptom& symptom) {
-  return symptom.is_vague() || symptom.subject.kind == Subject::Kind::kFabric;
-}
-
-bool may_be(const Symptom& symptom, const Subject& part) {
-  const std::string id = part_id(part);
-  return part_id(symptom.subject) == id ||
-         (part.kind != Subject::Kind::kFabric &&
-          std::ranges::any_of(symptom.alternatives,
-                              [&](const Subject& one) { return part_id(one) == id; }));
-}
 
 // The symptoms of one scope, from those of the last round to those of this.
 class Follower {
@@ -67,7 +56,7 @@ class Follower {
   struct Wish {
     Instant from;
     std::uint64_t serial = 0;
-    bool has_risen = false;
+    Purpose purpose = Purpose::kMeasure;
   };
 
   // Returns whether any has ended.
@@ -91,7 +80,7 @@ class Follower {
         symptom.tentative = symptom.tentative && !has_lasted(course.failures);
         wish_for_window(symptom, course);
       }
-      const bool faint = symptom.kind == Kind::kLoss && symptom.crossing.rate < 0.008;
+      const bool faint = symptom.kind == Kind::kLoss && symptom.crossing.rate < kFaintLoss;
       if ((faint || symptom.is_vague() || symptom.unchecked) && symptom.kind != Kind::kCongestion &&
           inputs_.is_due(urgent ? 1s : 15s)) {
         order_pings(scope_, symptom.subject, symptom.alternatives, symptom.crossing.by_tables,
@@ -135,7 +124,7 @@ class Follower {
                            ? Onset()
                            : find_rise(scope_, course.failures, 1.5 * course.expected);
     if (rise.odds >= kOddsOfRise && inputs_.is_due(1s + ((inputs_.now - rise.time) / 8s * 1s))) {
-      wanted_.push_back({rise.time, symptom.serial, true});
+      wanted_.push_back({rise.time, symptom.serial, Purpose::kRise});
       return;
     }
     // The older it is, the less there is to learn. Like periods fall in one round.
@@ -208,88 +197,19 @@ class Follower {
     std::set<std::uint64_t> renewed;
     std::vector<Symptom> fresh;
     for (Symptom& found : reading.symptoms) {
-      const auto same = find_same(found, renewed);
-      if (same == known_.end()) {
+      Symptom* same = find_same(known_, found, renewed);
+      if (same == nullptr) {
         fresh.push_back(std::move(found));
         continue;
       }
       renewed.insert(same->serial);
       const auto wish = std::ranges::find(wishes, same->serial, &Wish::serial);
-      renew(*same, std::move(found), wish == wishes.end() ? nullptr : &*wish);
+      renew(*same, std::move(found), wish == wishes.end() ? Purpose::kOther : wish->purpose);
     }
     for (Symptom& found : fresh) {
       adopt(std::move(found), window, renewed);
     }
-    drop_replaced(window, renewed, reading.suspects);
-  }
-
-  std::vector<Symptom>::iterator find_same(const Symptom& found,
-                                           const std::set<std::uint64_t>& taken) {
-    const auto exact = std::ranges::find_if(
-        known_, [&](const Symptom& old) { return part_id(old.subject) == part_id(found.subject); });
-    return exact != known_.end() ? exact : std::ranges::find_if(known_, [&](const Symptom& old) {
-      return !taken.contains(old.serial) &&
-             (may_be(found, old.subject) || may_be(old, found.subject));
-    });
-  }
-
-  static void renew(Symptom& old, Symptom found, const Wish* wish) {
-    constexpr std::uint64_t kEnough = 30;
-    const auto* was = std::get_if<LossFigures>(&old.figures);
-    auto& figures = std::get<LossFigures>(found.figures);
-    if (wish == nullptr && was != nullptr && figures.lost < std::min(was->lost, kEnough)) {
-      return;
-    }
-    // Which of several equal paths comes first is chance, and a part that has been named exactly is
-    // not put in doubt by a window with fewer losses.
-    if (may_be(found, old.subject) && found.is_vague()) {
-      std::ranges::replace_if(
-          found.alternatives,
-          [&](const Subject& one) { return part_id(one) == part_id(old.subject); }, found.subject);
-      found.subject = old.subject;
-      found.alternatives.resize(old.is_vague() ? found.alternatives.size() : 0);
-    }
-    // A cable that was convicted while idle is not acquitted by a job, nor by a little luck.
-    if (old.severity == Severity::kCritical && found.kind == Kind::kLoss && figures.rate >= 0.005) {
-      found.severity = Severity::kCritical;
-    }
-    const double change = found.crossing.rate / std::max(old.crossing.rate, 1e-9);
-    if (!(wish != nullptr && wish->has_risen && change > 1.5)) {
-      found.crossing.steady_since = old.crossing.steady_since;
-    }
-    if (part_id(found.subject) == part_id(old.subject)) {
-      found.crossing.pairs = pair_set(*found.crossing.pairs, old.crossing.pairs.get());
-      found.crossing.listed = old.crossing.listed;
-    }
-    found.serial = old.serial;
-    found.replaced = old.replaced;
-    found.began = old.began;
-    found.last_seen = std::max(found.last_seen, old.last_seen);
-    found.tentative = old.tentative && may_be_brief(found);
-    old = std::move(found);
-  }
-
-  static bool may_be_brief(const Symptom& symptom) {
-    // One dead spine among several costs each pair only a share of its pings, as a failover does.
-    return has_no_part(symptom) && symptom.cut_off_hosts.empty() &&
-           (symptom.kind == Kind::kLoss ||
-            (symptom.kind == Kind::kDead && symptom.subject.kind == Subject::Kind::kSwitch));
-  }
-
-  // The share of a symptom's failures in the window that lies on these others' pairs.
-  double share_covered(const Symptom& old, const Window& window,
-                       const std::vector<const Symptom*>& others) const {
-    double all = 0;
-    double covered = 0;
-    for (const PingFailure& failure : window.failures) {
-      if (const PortPair pair = scope_.pings.ports_of(failure.pair); old.crossing.has(pair)) {
-        all += scope_.failed(failure);
-        const bool is_theirs =
-            std::ranges::any_of(others, [&](auto* one) { return one->crossing.has(pair); });
-        covered += is_theirs ? scope_.failed(failure) : 0;
-      }
-    }
-    return all > 0 ? covered / all : 0;
+    drop_replaced(scope_, known_, window, renewed, reading.suspects);
   }
 
   void adopt(Symptom found, const Window& window, std::set<std::uint64_t>& renewed) {
@@ -304,43 +224,6 @@ class Follower {
     found.serial = detection_.new_serial();
     renewed.insert(found.serial);
     known_.push_back(std::move(found));
-  }
-
-  // Drops the symptoms whose failures the window puts down to other parts. A worse fault that has
-  // come since only hides one, and a host's cable gives way only to all that it was named for.
-  void drop_replaced(const Window& window, const std::set<std::uint64_t>& named,
-                     std::span<const localise::Fault> suspects) {
-    std::set<std::uint64_t> replaced;
-    for (const Symptom& old : known_) {
-      const bool whole = window.from <= old.began + 2s;
-      const auto is_it = [&](const localise::Fault& one) {
-        return part_id(one.subject) == part_id(old.subject);
-      };
-      if (named.contains(old.serial) ||
-          (!has_no_part(old) && std::ranges::any_of(suspects, is_it)) ||
-          (!whole && !has_no_part(old) && !old.subject.own_host().empty())) {
-        continue;
-      }
-      std::vector<const Symptom*> others;
-      for (const Symptom& other : known_) {
-        if (named.contains(other.serial) &&
-            (other.began <= old.began + 2s || other.crossing.rate < 4 * old.crossing.rate)) {
-          others.push_back(&other);
-        }
-      }
-      if (share_covered(old, window, others) < 0.8) {
-        continue;
-      }
-      replaced.insert(old.serial);
-      for (Symptom& heir : known_) {
-        if (std::ranges::count(others, &heir) > 0 && share_covered(old, window, {&heir}) >= 0.3) {
-          heir.replaced.push_back(old.serial);
-          heir.tentative = heir.tentative && old.tentative;
-          break;
-        }
-      }
-    }
-    std::erase_if(known_, [&](const Symptom& old) { return replaced.contains(old.serial); });
   }
 
   void add_completions(Symptom& symptom) const {

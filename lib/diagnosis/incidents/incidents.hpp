@@ -42,8 +42,6 @@ class Incidents {
   std::vector<Finding> findings() const;
 
  private:
-  class Round;
-
   Incident& open(Fault fault, Instant now);
   void renew(Incident& incident, Fault fault, Instant now) const;
   Duration hold_of(const Incident& incident) const;

@@ -20,10 +20,11 @@ constexpr UnixTime kDay = 24 * 3600;
 Finding dead_cable(const std::string& host) {
   return {.code = "link_down",
           .severity = Severity::kCritical,
-          .subject = {.kind = Subject::Kind::kLink, .ends = {{.name = host, .host = host}}}};
+          .subject = {.kind = Subject::Kind::kLink, .ends = {{.name = host, .host = host}}},
+          .id = host};
 }
 
-class Chronicles : public testing::Test {
+class HistoryFile : public testing::Test {
  protected:
   static std::optional<UnixTime> show(collector::History& history, std::vector<Finding> findings,
                                       UnixTime now) {
@@ -37,41 +38,41 @@ class Chronicles : public testing::Test {
                  [](const std::string& cause) { ADD_FAILURE() << cause; }};
 };
 
-TEST_F(Chronicles, RecallOnlyTheJobsHostsAndTimeForAWeek) {
+TEST_F(HistoryFile, HasOnlyTheJobsHostsAndTimeForAWeek) {
   collector::History history(file, kStart);
   history.add(
       {{"a", "mlx5_0:1", "timeouts", 3}, {"a", "mlx5_0:1", "timeouts", 4}, {"c", "p", "x", 1}},
       kStart);
   show(history, {dead_cable("a"), dead_cable("c")}, kStart);
   show(history, {}, kStart + 60);
-  const auto recall = [&](UnixTime since) {
+  const auto ask = [&](UnixTime since) {
     return collector::job_history({.hosts = {"a", "b"}, .since = since, .until = since + 30}, {},
                                   history);
   };
   show(history, {}, kStart + 7 * kDay);
-  const protocol::JobHistory seen = recall(kStart);
+  const protocol::JobHistory seen = ask(kStart);
   ASSERT_THAT(seen.incidents, SizeIs(1));
   EXPECT_EQ(std::pair(seen.incidents[0].finding.subject.own_host(), seen.incidents[0].ended),
             std::pair(std::string("a"), kStart + 60));
   ASSERT_THAT(seen.growth, SizeIs(1));
   EXPECT_EQ(seen.growth[0].amount, 7);
-  EXPECT_THAT(recall(kStart + 61).incidents, IsEmpty());
-  EXPECT_THAT(recall(kStart - 31).incidents, IsEmpty());
+  EXPECT_THAT(ask(kStart + 61).incidents, IsEmpty());
+  EXPECT_THAT(ask(kStart - 31).incidents, IsEmpty());
   show(history, {}, kStart + 9 * kDay);
-  EXPECT_THAT(recall(kStart).growth, IsEmpty());
+  EXPECT_THAT(ask(kStart).growth, IsEmpty());
 }
 
-TEST_F(Chronicles, KeepAFindingsStartAcrossARestart) {
+TEST_F(HistoryFile, KeepsAFindingsStartAcrossARestart) {
   collector::History first(file, kStart);
   show(first, {dead_cable("a"), dead_cable("b")}, kStart);
   collector::History second(file, kStart + 100);
-  show(second, {}, kStart + 101);
+  EXPECT_THAT(second.take_inherited(), SizeIs(2));
   EXPECT_EQ(show(second, {dead_cable("a")}, kStart + 105), kStart);
   show(second, {dead_cable("a")}, kStart + 1000);
   EXPECT_THAT(second.incidents(kStart + 101, kStart + 2000), SizeIs(1));
 }
 
-TEST_F(Chronicles, LeaveTheFileOfANewerReleaseUntouched) {
+TEST_F(HistoryFile, LeavesTheFileOfANewerReleaseUntouched) {
   ASSERT_TRUE(file.attempt([](Database& database) {
     database.run("ALTER TABLE growth ADD COLUMN more");
     database.run("PRAGMA user_version = 99");

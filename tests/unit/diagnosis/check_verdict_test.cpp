@@ -107,5 +107,15 @@ TEST(CheckVerdict, ASkippedTransferIsNoPass) {
   EXPECT_EQ(judge({busy, free}).status(), "ok");
 }
 
+TEST(CheckVerdict, PartialLossOnABusyPortOnlyWarns) {
+  PortCheck check{.end = {.name = "a", .port = 1, .host = "a", .device = "mlx5_0"}};
+  for (const char* host : {"b", "c", "d"}) {
+    check.peers.push_back({{host}, {.sent = 200, .lost = 10}, Testimony{true, 2}});
+  }
+  EXPECT_EQ(judge_check(check).at(0).severity, Severity::kCritical);
+  check.busy = true;
+  EXPECT_EQ(judge_check(check).at(0).severity, Severity::kWarning);
+}
+
 }  // namespace
 }  // namespace ibmedic

@@ -261,6 +261,37 @@ TEST(Tables, MoreFaultsThanTheSearchNamesAreOwnedUpTo) {
   EXPECT_THAT(report.notes, testing::Contains(testing::HasSubstr("stopped at 200 faults")));
 }
 
+TEST(Tables, AHandfulOfChanceLossesBesideARealFaultNamesNothing) {
+  const ProbedFabric site(6, 3, 8);
+  std::vector<PairCount> tallies =
+      site.probe(40, [](Pair pair) { return touches(pair, 40) ? 0.1 : 0; });
+  int left = 4;
+  for (PairCount& tally : tallies) {
+    if (tally.lost == 0 && site.ups({tally.src, tally.dst}, 1, 2) > 0 &&
+        tally.src % 8 == 4 - left && left-- > 0) {
+      tally.lost = 1;
+    }
+  }
+  EXPECT_THAT(report_window(site.model, site.endpoints, tallies, {}, {}).bad_links(),
+              ElementsAre(site.cable(40)));
+}
+
+TEST(Tables, DiscardsAloneAreCongestionAndErrorsAreNot) {
+  const ProbedFabric site(6, 3, 8);
+  const auto tallies =
+      site.probe(200, [&](Pair pair) { return site.ups(pair, 1, 2) > 0 ? 0.05 : 0; });
+  fabric::ErrorGrowth growth{.seconds = 60};
+  growth.links.resize(site.topology.links.size());
+  fabric::DirectionErrors& way = growth.links[site.uplink_id(1, 2)][0];
+  for (const char* code : {"congestion", "packet_loss"}) {
+    way.discarded = 50'000;
+    const Report report = report_window(site.model, site.endpoints, tallies, growth, {});
+    ASSERT_EQ(report.findings.size(), 1);
+    EXPECT_EQ(report.findings[0].code, code);
+    way.damaged = 5'000;
+  }
+}
+
 TEST(Severity, ATrueOnePercentIsCriticalAndATenthIsNot) {
   EXPECT_EQ(to_finding({.rate = 0.006, .lost = 12}).severity, Severity::kCritical);
   EXPECT_EQ(to_finding({.rate = 0.0098, .lost = 9800}).severity, Severity::kCritical);

@@ -53,11 +53,9 @@ std::vector<Pair> telling_pairs(const Scope& scope, const Symptom& symptom,
 }
 
 // The rate may have been measured high, since that is when a fault gets noticed.
-double least_rate(const Symptom& symptom) {
+double least_rate(double rate, double lost) {
   constexpr double kFaintest = 4e-4;
-  const auto* loss = std::get_if<LossFigures>(&symptom.figures);
-  const double doubt = 1.5 / std::sqrt(loss == nullptr ? 9 : std::max<double>(loss->lost, 9));
-  return std::max(symptom.crossing.rate * (1 - doubt), kFaintest);
+  return std::max(rate * (1 - (1.5 / std::sqrt(std::max(lost, 9.0)))), kFaintest);
 }
 
 // Looks for a time since which the pings fit health far better than they fit the fault.
@@ -68,23 +66,40 @@ std::optional<Instant> find_end(const Scope& scope, const Symptom& symptom,
   constexpr double kOdds = 14;
   constexpr double kOddsOfAll = 3;
   const Instant now = scope.inputs.now;
-  const double rate = least_rate(symptom);
-  const double chance = std::clamp(symptom.crossing.background, rate / 200, rate / 2);
+  const auto* loss = std::get_if<LossFigures>(&symptom.figures);
+  const double known = least_rate(symptom.crossing.rate, loss == nullptr ? 0 : loss->lost);
+  const double chance = std::clamp(symptom.crossing.background, known / 200, known / 2);
+  const auto answered_since = [&](Instant from) {
+    double sum = 0;
+    for (const Pair pair : pairs) {
+      const PingLog::Answers answers = scope.pings.answers(pair, from + 1ms);
+      sum += known > 0.1 ? answers.certain : answers.estimate;
+    }
+    return sum;
+  };
+  double earlier = 0;
+  for (const PingFailure& failure : course.failures) {
+    earlier += scope.failed(failure);
+  }
+  const double all_answered = known < kFaintLoss ? answered_since(course.from) : 0;
   double failed = 0;
   for (std::size_t index = 0, next = 0; index <= course.failures.size(); ++index) {
     const bool all = index == course.failures.size();
     const Instant from = all ? course.from : course.failures[index].last;
-    const double needed = (failed * std::log(rate / chance)) +
-                          (all && now - from >= kPingsKept - 10s ? kOddsOfAll : kOdds);
+    const auto needed = [&](double rate) {
+      return (failed * std::log(rate / chance)) +
+             (all && now - from >= kPingsKept - 10s ? kOddsOfAll : kOdds);
+    };
     // Faster pings may bring more than is expected.
-    if ((all || index >= next) && 4 * course.expected * to_seconds(now - from) >= needed) {
+    if ((all || index >= next) && 4 * course.expected * to_seconds(now - from) >= needed(known)) {
       next = index + 1 + (index / 2);
-      double answered = 0;
-      for (const Pair pair : pairs) {
-        const PingLog::Answers answers = scope.pings.answers(pair, from + 1ms);
-        answered += rate > 0.1 ? answers.certain : answers.estimate;
-      }
-      if (answered * (rate - chance) >= std::max(needed, kOdds / 2)) {
+      const double answered = answered_since(from);
+      // A faint loss takes minutes to disprove, and those dilute its known rate.
+      const double lost = earlier - failed;
+      const double rate = lost >= 9 && all_answered - answered > 100 * lost
+                              ? std::max(known, least_rate(lost / (all_answered - answered), lost))
+                              : known;
+      if (answered * (rate - chance) >= std::max(needed(rate), kOdds / 2)) {
         return from;
       }
     }

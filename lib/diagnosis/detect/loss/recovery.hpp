@@ -5,6 +5,9 @@
 // Follows a symptom by the pings that cross its part, with no search.
 namespace ibmedic::diagnosis {
 
+// Below this rate it takes minutes to tell a fault from chance.
+inline constexpr double kFaintLoss = 0.008;
+
 struct Course {
   Instant from;                       // as far back as it takes to measure the symptom
   std::vector<PingFailure> failures;  // since then, the newest first

@@ -1,0 +1,121 @@
+#include "lib/diagnosis/detect/loss/revision.hpp"
+
+namespace ibmedic::diagnosis {
+namespace {
+
+// The share of a symptom's failures in the window that lies on these others' pairs.
+double share_covered(const Scope& scope, const Symptom& old, const Window& window,
+                     const std::vector<const Symptom*>& others) {
+  double all = 0;
+  double covered = 0;
+  for (const PingFailure& failure : window.failures) {
+    if (const PortPair pair = scope.pings.ports_of(failure.pair); old.crossing.has(pair)) {
+      all += scope.failed(failure);
+      const bool is_theirs =
+          std::ranges::any_of(others, [&](auto* one) { return one->crossing.has(pair); });
+      covered += is_theirs ? scope.failed(failure) : 0;
+    }
+  }
+  return all > 0 ? covered / all : 0;
+}
+
+}  // namespace
+
+bool has_no_part(const Symptom& symptom) {
+  return symptom.is_vague() || symptom.subject.kind == Subject::Kind::kFabric;
+}
+
+bool may_be_brief(const Symptom& symptom) {
+  // One dead spine among several costs each pair only a share of its pings, as a failover does.
+  return has_no_part(symptom) && symptom.cut_off_hosts.empty() &&
+         (symptom.kind == Kind::kLoss ||
+          (symptom.kind == Kind::kDead && symptom.subject.kind == Subject::Kind::kSwitch));
+}
+
+Symptom* find_same(std::span<Symptom> known, const Symptom& found,
+                   const std::set<std::uint64_t>& taken) {
+  auto same = std::ranges::find(known, part_id(found.subject),
+                                [](const Symptom& old) { return part_id(old.subject); });
+  if (same == known.end()) {
+    same = std::ranges::find_if(known, [&](const Symptom& old) {
+      return !taken.contains(old.serial) &&
+             (found.has_alternative(old.subject) || old.has_alternative(found.subject));
+    });
+  }
+  return same == known.end() ? nullptr : &*same;
+}
+
+void renew(Symptom& old, Symptom found, Purpose purpose) {
+  constexpr std::uint64_t kEnough = 30;
+  const auto* was = std::get_if<LossFigures>(&old.figures);
+  auto& figures = std::get<LossFigures>(found.figures);
+  if (purpose == Purpose::kOther && was != nullptr && figures.lost < std::min(was->lost, kEnough)) {
+    return;
+  }
+  // Which of several equal paths comes first is chance, and a part that has been named exactly is
+  // not put in doubt by a window with fewer losses.
+  if (found.is_vague() &&
+      (part_id(found.subject) == part_id(old.subject) || found.has_alternative(old.subject))) {
+    std::ranges::replace_if(
+        found.alternatives,
+        [&](const Subject& one) { return part_id(one) == part_id(old.subject); }, found.subject);
+    found.subject = old.subject;
+    found.alternatives.resize(old.is_vague() ? found.alternatives.size() : 0);
+  }
+  // A cable that was convicted while idle is not acquitted by a job, nor by a little luck.
+  if (old.severity == Severity::kCritical && found.kind == Kind::kLoss && figures.rate >= 0.005) {
+    found.severity = Severity::kCritical;
+  }
+  const double change = found.crossing.rate / std::max(old.crossing.rate, 1e-9);
+  if (purpose != Purpose::kRise || change <= 1.5) {
+    found.crossing.steady_since = old.crossing.steady_since;
+  }
+  if (part_id(found.subject) == part_id(old.subject)) {
+    found.crossing.pairs = pair_set(*found.crossing.pairs, old.crossing.pairs.get());
+    found.crossing.listed = old.crossing.listed;
+  }
+  found.serial = old.serial;
+  found.replaced = old.replaced;
+  found.began = old.began;
+  found.last_seen = std::max(found.last_seen, old.last_seen);
+  found.tentative = old.tentative && may_be_brief(found);
+  old = std::move(found);
+}
+
+void drop_replaced(const Scope& scope, std::vector<Symptom>& known, const Window& window,
+                   const std::set<std::uint64_t>& named,
+                   std::span<const localise::Fault> suspects) {
+  std::set<std::uint64_t> replaced;
+  for (const Symptom& old : known) {
+    const bool whole = window.from <= old.began + 2s;
+    const auto is_it = [&](const localise::Fault& one) {
+      return part_id(one.subject) == part_id(old.subject);
+    };
+    if (named.contains(old.serial) || (!has_no_part(old) && std::ranges::any_of(suspects, is_it)) ||
+        (!whole && !has_no_part(old) && !old.subject.own_host().empty())) {
+      continue;
+    }
+    std::vector<const Symptom*> others;
+    for (const Symptom& other : known) {
+      if (named.contains(other.serial) &&
+          (other.began <= old.began + 2s || other.crossing.rate < 4 * old.crossing.rate)) {
+        others.push_back(&other);
+      }
+    }
+    if (share_covered(scope, old, window, others) < 0.8) {
+      continue;
+    }
+    replaced.insert(old.serial);
+    for (Symptom& heir : known) {
+      if (std::ranges::count(others, &heir) > 0 &&
+          share_covered(scope, old, window, {&heir}) >= 0.3) {
+        heir.replaced.push_back(old.serial);
+        heir.tentative = heir.tentative && old.tentative;
+        break;
+      }
+    }
+  }
+  std::erase_if(known, [&](const Symptom& old) { return replaced.contains(old.serial); });
+}
+
+}  // namespace ibmedic::diagnosis
