@@ -17,11 +17,11 @@ enum class Kind : std::uint8_t {
   kUnmanaged,  // it waits for a subnet manager
   kDead,       // it is up, and passes no ping
   kLoss,
-  kErrors,  // the counters of a cable grow
+  kErrors,  // a cable's counters grow, or it passes no management packet
   kCongestion,
   kDelay,
   kStalled,  // its adapter acknowledges, and its agent does not answer
-  kSilent,  // its agent does not report
+  kSilent,   // its agent does not report
   kQpFailure,
   kRetries,  // the counters of a port's connections grow
 };

@@ -7,8 +7,6 @@ import pytest
 
 from tests.cli.program import ROOT, run, settings
 
-# In the catalogue before the detector that raises them.
-NOT_RAISED = {"congestion"}
 # Written like a setting, but the kernel's or a file's name.
 NO_SETTINGS = {"kernel.shmall", "kernel.shmmni", "limits.conf"}
 
@@ -43,6 +41,10 @@ def codes_in(source):
     found += re.findall(rf"\bcode\s*[=!]=\s*{word}", source)
     for value in re.findall(r"\bcode =\s([^,;{}]*)", source):
         found += re.findall(rf"(?:^|[?:])\s*{word}", value)
+    for body in re.findall(
+        r"^std::string_view code_of\([^;]*\{.*?\n\}", source, re.DOTALL | re.MULTILINE
+    ):
+        found += re.findall(word, body)
     # The calls of the file's own functions that take one.
     for name, before in re.findall(r"(\w+)(?: = \[&?\])?\(([^()]*)[\w*&] code[,)]", source):
         argument = rf"(?:{STRING}|\{{[^{{}}]*\}}|\([^()]*\)|[^,(){{}}\"])+,"
@@ -70,7 +72,7 @@ def test_the_source_uses_no_code_that_the_catalogue_lacks(entries, sources):
     used = {(str(path), code) for path, source in sources.items() for code in codes_in(source)}
     assert {use for use in used if use[1] not in codes} == set()
     # This also fails where codes come to be written in a way that codes_in() does not see.
-    assert codes - {code for _, code in used} == NOT_RAISED
+    assert codes - {code for _, code in used} == set()
 
 
 def test_codes_are_seen_however_they_are_written():

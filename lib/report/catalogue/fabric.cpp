@@ -7,12 +7,14 @@ namespace ibmedic::entries {
 std::vector<CatalogueEntry> fabric() {
   return {
       {.code = "switch_silent",
+       .kind = Kind::kErrors,
        .severity = kWarning,
        .meaning = "A switch answers no management packet.",
        .remedy = "Look at the switch's console.",
        .cases = {{kSweep, kWarning,
                   "A known switch has a link up and answers nothing. No host counts as cut off."}}},
       {.code = "link_silent",
+       .kind = Kind::kErrors,
        .severity = kWarning,
        .meaning = "A link is up, and passes no management packet.",
        .remedy = "Reset the port, and replace the cable if that does not help.",

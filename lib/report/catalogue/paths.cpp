@@ -47,9 +47,11 @@ std::vector<CatalogueEntry> paths() {
        .remedy = "Check the switch's power and its log.",
        .cases =
            {{kPings, kCritical,
-             "Nothing crosses a switch. With no topology: four or more hosts' cables are dead, or "
-             "those of hosts next by name."},
-            {kAudit, kCritical, "The ports of all of a switch's hosts, at least two, are down."},
+             "Nothing crosses a switch. With no topology: the cables of hosts that are next by "
+             "name are dead."},
+            {kAudit, kCritical,
+             "The ports of all of a switch's hosts, at least two, go down within 5 s of each "
+             "other."},
             {kSweep, kCritical, "All of two or more cables to a switch are down."},
             {kSweep, kCritical,
              "The sweep's own switch has lost its uplinks, and with them at least half the hosts.",
@@ -77,12 +79,12 @@ std::vector<CatalogueEntry> paths() {
              "No port has a link, by the agent of a host that never used one and is expected to "
              "have none."},
             {kAudit, kCritical,
-             "On a switch: none of its hosts' ports is active, and most wait for a subnet manager.",
+             "On a switch: the ports of three or more of its hosts go down within 5 s of each "
+             "other, or wait for a subnet manager. The hosts are cut off, not bad.",
              "Check the subnet manager."},
             {kAudit, kCritical,
-             "On the fabric: more than half of the ports of one device name and number, on at "
-             "least three hosts, are down or wait for a subnet manager, and no one switch has all "
-             "those hosts.",
+             "On the fabric: the same holds for more than half of the ports of one device name and "
+             "number or, with no topology, for three among any eight hosts that are next by name.",
              "Check the switches and the subnet manager."},
             {kLog, kCritical,
              "A host's port went down, and either stayed down or transfers failed within a day.",
@@ -98,14 +100,18 @@ std::vector<CatalogueEntry> paths() {
        .remedy = "Reseat the cable at both ends, and replace it if the loss goes on.",
        .cases =
            {{kPings, kWarning,
-             "At least 8 pings are lost on one part, or 60 where it has alternatives. A switch "
-             "must lose 0.2%."},
-            {kPings, kCritical, "The same, from 0.4% where 1% is within three standard errors."},
+             "At least 8 pings are lost on one part, or 60 where it has alternatives, at twice the "
+             "rate of chance or more."},
+            {kPings, kCritical,
+             "The same, from 8 pings and 0.8%. The collector wants that less two standard errors, "
+             "and keeps the severity down to 0.5%. In one window of `analyze`, two more will do."},
             {kPings, kWarning,
-             "On the fabric: in the 20 s window, losses of 30 or more span 16 s, or of 300 span 5 "
-             "s, and no one part explains it.",
+             "On the fabric, or on a leaf's uplinks: hosts lose pings only beyond their leaf, or a "
+             "suspect that cannot be proved has lost 300. It is critical from the same rate.",
              "Give the collector a true topology."},
-            {kPings, kCritical, "The same, from 1%.", "Give the collector a true topology."},
+            {kPings, kInfo,
+             "Loss on no one part was over within 4 s, as in a failover. If it comes again, it is "
+             "judged as any other."},
             {kPings, kWarning,
              "On the fabric: with no topology, hosts that are next by name lose alike. It is "
              "critical from the same rate as on one part.",
@@ -130,32 +136,39 @@ std::vector<CatalogueEntry> paths() {
              "Probe each of the two from a third host."},
             {kCheckPings, kCritical, "The same, from 8 pings and 0.8%.",
              "Probe each of the two from a third host."}},
-       .notes = {"`loss_rate` is that of round trips, which cross a cable twice.",
+       .notes = {"On a port that a job is using, a loss below 50% with no physical errors is a "
+                 "warning at most. It is judged again once the port is idle.",
+                 "`loss_rate` is that of round trips, which cross a cable twice.",
                  "Where 16 large pings are lost and at most a tenth as many small, `size_bytes` "
                  "gives the size and the rate is theirs. Compare the MTUs then."}},
       {.code = "congestion",
        .kind = Kind::kCongestion,
        .severity = kInfo,
-       .meaning = "A part drops packets under load, with no sign of damage.",
+       .meaning = "A part drops or delays packets under load, with no sign of damage.",
        .remedy = "Look at job placement and congestion control, not at the cable.",
        .cases = {{kPings, kInfo,
-                  "A part loses some of its pings, and either at least half of the lost ones were "
-                  "sent while its round trips were delayed, or its ports discard packets or get "
-                  "ECN marks. It has no physical errors, and the port is not known to be idle."},
+                  "A part loses under half of its pings while the round trips beside them are "
+                  "delayed, as for `high_latency`, or while its ports discard at least half as "
+                  "many packets. It has no physical errors, and the port is not known to be idle."},
+                 {kPings, kInfo,
+                  "Round trips are delayed on a port that a job is using, or on a part that loses "
+                  "pings too."},
                  {kPings, kWarning,
                   "The same has lasted 5 min, on 8 or more ports or on a switch."}},
-       .notes = {"It never drains a host."}},
+       .notes =
+           {"It never drains a host. Congestion in several places is one finding, on the fabric."}},
       {.code = "high_latency",
        .kind = Kind::kDelay,
        .severity = kWarning,
        .meaning = "A part delays every round trip that crosses it.",
        .remedy = "Look for standing congestion or a rate limit on its ports.",
-       .cases =
-           {{kPings, kWarning,
-             "Even the quickest round trip in 9 s is above the others by 20 times the lower "
-             "quartile of the pairs' quickest, but by at least 0.5 ms and at most 15 ms."},
-            {kPings, kWarning,
-             "In `analyze`: even the quickest round trip is 15 ms above the quickest pair's."}}},
+       .cases = {{kPings, kWarning,
+                  "Even the quickest round trip in 9 s is above the others by 20 times the lower "
+                  "quartile of the pairs' quickest, but by at most 15 ms and at least 0.5 ms; 50 "
+                  "us where the adapters at both ends give timestamps."},
+                 {kPings, kWarning,
+                  "In one window of `analyze`: even the quickest round trip is 15 ms above the "
+                  "quickest pair's."}}},
       {.code = "agent_silent",
        .kind = Kind::kSilent,
        .severity = kWarning,
@@ -165,8 +178,8 @@ std::vector<CatalogueEntry> paths() {
                  {kAgents, kWarning,
                   "A host of `collector.hosts` has not reported 30 s after the collector's start.",
                   "Start ibmedic-agent there, with this cluster's key and collectors."}},
-       .notes = {"It is one finding where most agents, and at least three, are silent, or more "
-                 "than four have never reported."}},
+       .notes = {"It is one finding where three or more agents fall silent within 5 s of each "
+                 "other, or have never reported."}},
       {.code = "host_unreachable",
        .kind = Kind::kUnreachable,
        .severity = kCritical,
@@ -179,22 +192,21 @@ std::vector<CatalogueEntry> paths() {
                  {kLog, kCritical,
                   "Slurm reports the host's failure. Where only mpirun lost its daemon there, the "
                   "job is an alternative.",
-                  "See whether it crashed or rebooted."}}},
+                  "See whether it crashed or rebooted."}},
+       .notes = {"Three or more hosts that fall silent within 5 s of each other, or all of a leaf, "
+                 "are one finding on their leaf or the fabric. They are cut off, not bad."}},
       {.code = "link_flapping",
        .kind = Kind::kFlapping,
        .severity = kWarning,
        .meaning = "A link keeps going down and coming back.",
        .remedy = "Clean and reseat both ends of the cable, and replace it if the flaps go on.",
-       .cases =
-           {{kCounters, kWarning, "A port left service 3 times in 12 h, at least 5 s apart."},
-            {kCounters, kCritical, "It did so 5 times in 10 min."},
-            {kSweep, kWarning, "3 flaps in 12 h, the last within an hour.",
-             "Disable the port, or replace the cable."},
-            {kSweep, kCritical,
-             "3 flaps in 10 min, or 5 of a host's cable, the last within `collector.clear_after`.",
-             "Disable the port, or replace the cable."},
-            {kLog, kWarning,
-             "A host's link went down and came back, and no transfer failed for it."}},
+       .cases = {{kCounters, kWarning, "A port left service 3 times in 12 h, at least 5 s apart."},
+                 {kCounters, kCritical, "It did so 5 times in 10 min."},
+                 {kSweep, kWarning, "3 flaps in 12 h.", "Disable the port, or replace the cable."},
+                 {kSweep, kCritical, "3 flaps in 10 min, or 5 of a host's cable.",
+                  "Disable the port, or replace the cable."},
+                 {kLog, kWarning,
+                  "A host's link went down and came back, and no transfer failed for it."}},
        .notes =
            {"To the sweep, a flap is a step of LinkDownedCounter, or a link that one sweep finds "
             "down and a later one up. It does not matter whether any route uses the link.",
@@ -202,9 +214,9 @@ std::vector<CatalogueEntry> paths() {
             "stayed down for 20 s while its agent did not report. After a reboot or a goodbye, a "
             "host's link is excused for 10 min. Up to 3 downs in one interval that only the "
             "switch's end counted are taken for a boot.",
-            "Where three hosts of one leaf flap (any three, with no topology), the collector "
-            "blames the leaf or the fabric, and calls the hosts cut off. One or two critical ones "
-            "among them stay findings of their own."}},
+            "Where three hosts of one leaf begin to flap together (with no topology, three among "
+            "eight that are next by name), the collector blames the leaf or the fabric, and calls "
+            "the hosts cut off. One or two critical ones among them stay findings of their own."}},
       {.code = "link_errors",
        .kind = Kind::kErrors,
        .severity = kWarning,
