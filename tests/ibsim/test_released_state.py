@@ -88,7 +88,12 @@ def test_the_agent_has_its_ports_and_peers(site):
     with site.daemon("agent"):
         eventually(lambda: "gpu1 has no RDMA device any more" in site.log("agent"))
         after = eventually(lambda: saved().get("host") and saved())
-    assert (after["used_ports"], after["peers"]) == (["mlx5_0:1"], before["peers"])
+    assert after["used_ports"] == ["mlx5_0:1"]
+    # A peer's record has grown by one flag, which is not set.
+    for _, peers in before["peers"]:
+        for peer in peers:
+            peer[:] = [field + b"\0" if isinstance(field, bytes) else field for field in peer]
+    assert after["peers"] == before["peers"]
 
 
 def test_a_snapshot_has_its_topology_routes_and_counters():
