@@ -193,6 +193,23 @@ void Agent::ping_all(const Moment& moment) {
   }
 }
 
+// Only those that fail, and the one that passes after them: the other peers wait for their turn.
+void Agent::transfer(const Moment& moment) {
+  if ((!seen_.corrupts && failed_transfers_ == 0) || moment.time - transferred_ < 15s) {
+    return;
+  }
+  transferred_ = moment.time;
+  // The first failure is a stall with one peer, which is no start of what follows.
+  const Result result = !seen_.corrupts          ? Result::kOk
+                        : failed_transfers_ == 0 ? Result::kStalled
+                                                 : Result::kCorrupt;
+  for (const Target& target : std::span(targets_).first(result == Result::kCorrupt ? 3 : 1)) {
+    next_.outcomes.push_back({Probe::kTransfer, result, epoch_, target.peer.epoch, moment.time - 1s,
+                              moment.time, 1 << 20});
+  }
+  failed_transfers_ = seen_.corrupts ? failed_transfers_ + 1 : 0;
+}
+
 std::optional<Heartbeat> Agent::tick(const Moment& moment) {
   const bool ran = seen_.agent == State::Agent::kRuns;
   if (moment.changed || (!status_->findings.empty() && moment.time - reported_ >= kBeatEvery)) {
@@ -203,6 +220,7 @@ std::optional<Heartbeat> Agent::tick(const Moment& moment) {
     return std::nullopt;
   }
   ping_all(moment);
+  transfer(moment);
   if (!seen_.managed) {
     std::erase_if(next_.batches, [&](const auto& old) { return moment.time - old.last > 15s; });
     return std::nullopt;

@@ -47,6 +47,7 @@ class Agent {
   void ping_all(const Moment& moment);
   void ping(Target& target, Instant sent);
   void close_batch();
+  void transfer(const Moment& moment);
 
   const Site& site_;
   int number_;
@@ -71,6 +72,8 @@ class Agent {
   std::uint32_t open_pings_ = 0;
   bool open_failed_ = false;
   bool open_news_ = false;
+  Instant transferred_;
+  int failed_transfers_ = 0;
   Heartbeat next_;
   Instant reported_;
   bool urgent_ = true;

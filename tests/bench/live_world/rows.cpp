@@ -139,9 +139,8 @@ Fault hidden(Fault fault, Script& script, Agent agent) {
   return fault;
 }
 
-// NOLINTBEGIN(readability-identifier-naming): the parameters are the same in each row.
+// The head of a row's function.
 #define WRITE []([[maybe_unused]] const Site& site, [[maybe_unused]] Random& random, Script& script)
-// NOLINTEND(readability-identifier-naming)
 
 constexpr std::array kRows = std::to_array<Row>({
     {0, "5% on a host's cable", WRITE { script.add_loss(cable(site, random, 3min), 0.05);
@@ -247,6 +246,14 @@ script.at(fault.until - 1min, [](State& state) { state.paused = false; });
 , {25, "two RoCE networks with no route", WRITE{script.routed = true;
 script.length = 8min;
 script.at(0s, [](State& state) { state.hosts[2].network = state.hosts[3].network = 1; });
+}
+, true
+}
+, {26, "transfers stall, then corrupt, until a repair",
+   WRITE{const Fault fault = cable(site, random, 2min);
+script.at(fault.from, [=](State& state) { state.hosts[fault.id].corrupts = true; });
+script.at(fault.until, [=](State& state) { state.hosts[fault.id].corrupts = false; });
+script.faults.push_back(fault);
 }
 , true
 }

@@ -1,0 +1,21 @@
+"""One seed of each row of the live benchmark, with no topology and with a sweep."""
+
+import pytest
+
+from tests.bench import live
+
+# With no topology, so faint a loss behind a leaf takes longer to place than the row lasts.
+OUT_OF_REACH = {("8 0.1% on a trunk", "N")}
+
+
+@pytest.mark.parametrize("knows", "NS")
+def test_every_row_meets_every_goal(knows):
+    results = live.play(live.row_runs([1], knows), jobs=1)
+    assert len(results) > 25
+    flaws = {
+        str(run): live.flaws(result)
+        for run, result in results.items()
+        if (run.name, knows) not in OUT_OF_REACH
+    }
+    assert {run: found for run, found in flaws.items() if found} == {}
+    assert [str(run) for run, result in results.items() if result["left_open"]] == []
