@@ -25,7 +25,9 @@ FAULTS = {
     "dead leaf": ("leaf", 1.0),
     "dead core switch": ("core", 1.0),
 }
-PATIENCE_SECONDS = 150
+# Adaptive routing spreads the others over the whole fabric, where only counters tell them apart.
+ADAPTIVE_FAULTS = ["dead host cable", "port down", "dead uplink", "dead leaf"]
+PATIENCE_SECONDS = 240
 SCRAPE_SECONDS = 15
 
 
@@ -99,12 +101,17 @@ def show(what: str, figure: float, unit: str, goal: float | None = None) -> None
     print(f"  {what:<34}{figure:>8.1f} {unit}{verdict}", flush=True)
 
 
-def measure_faults(crowd: Crowd, monitor: Monitor, faults: list[str]) -> None:
-    for name in faults:
+def is_suspected(report: Any, subject: Any) -> bool:
+    return any(subject in [one["subject"], *one["alternatives"]] for one in faults_of(report))
+
+
+def measure_faults(crowd: Crowd, monitor: Monitor, options: argparse.Namespace) -> None:
+    for name in options.fault or (ADAPTIVE_FAULTS if options.adaptive else FAULTS):
+        shows = is_suspected if options.adaptive and name == "dead uplink" else names
         lists = crowd.lists_sent()
         started = time.monotonic()
         monitor.culprit = subject = crowd.inject(*FAULTS[name])
-        monitor.seconds_until(lambda report: names(report, subject))
+        monitor.seconds_until(lambda report: shows(report, subject))
         show(f"names a {name}", time.monotonic() - started, "s", 10)
         crowd.repair()
         monitor.seconds_until(lambda report: not faults_of(report))
@@ -113,15 +120,18 @@ def measure_faults(crowd: Crowd, monitor: Monitor, faults: list[str]) -> None:
 
 
 def measure(crowd: Crowd, cpu: int, options: argparse.Namespace) -> None:
+    size = max(crowd.hosts / 4096, 1)
     with contextlib.closing(Monitor(crowd)) as monitor:
         with contextlib.closing(Collector(crowd, cpu)) as collector:
-            show("first start, to all ports probed", monitor.seconds_until(crowd.is_whole), "s")
+            whole = monitor.seconds_until(crowd.is_whole)
+            show("first start, to all ports probed", whole, "s", 20 * size)
             monitor.answer_seconds.clear()
             time.sleep(options.warm * 2 / 3)
             before = collector.cpu_seconds()
             time.sleep(options.warm / 3)
-            show("CPU, no fault", 300 * (collector.cpu_seconds() - before) / options.warm, "%", 100)
-            measure_faults(crowd, monitor, options.fault or list(FAULTS))
+            share = 3 * (collector.cpu_seconds() - before) / options.warm
+            show("CPU, no fault", 100 * share, "%", 25 * size)
+            measure_faults(crowd, monitor, options)
             answers = statistics.quantiles(monitor.answer_seconds, n=100)
             show("/v1/report, 99th percentile", 1000 * answers[98], "ms", 50)
             for path in ("/v1/topology", "/v1/links", "/v1/heat"):
@@ -136,14 +146,18 @@ def measure(crowd: Crowd, cpu: int, options: argparse.Namespace) -> None:
             show("restart, to all hosts back", back, "s", 30)
             show("and to all ports probed", back + monitor.seconds_until(crowd.is_whole), "s")
             time.sleep(options.warm / 6)
-            show("peak resident memory", max(peak, collector.peak_mib()), "MiB", 1024)
+            show("peak resident memory", max(peak, collector.peak_mib()), "MiB", 512 * size)
     print(f"  wrong findings: {len(monitor.wrong)}", *sorted(monitor.wrong)[:9], sep="\n    ")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench scale", description=__doc__)
-    parser.add_argument("hosts", type=int, nargs="*", default=[410, 4096], help="257 to 4096")
-    parser.add_argument("--warm", type=int, default=120, help="seconds to fill the longest window")
+    parser.add_argument(
+        "hosts", type=int, nargs="*", default=[410, 4096], help="257 to 4096 in a subnet"
+    )
+    parser.add_argument("--subnets", type=int, default=1)
+    parser.add_argument("--adaptive", action="store_true", help="traffic ignores the routes")
+    parser.add_argument("--warm", type=int, default=120, help="seconds before the first fault")
     parser.add_argument("--chance-loss", type=float, default=1e-4, help="of all pings")
     parser.add_argument("--fault", action="append", choices=FAULTS, help="default: each")
     options = parser.parse_args()
@@ -154,7 +168,10 @@ def main() -> None:
     for hosts in options.hosts:
         print(f"{hosts} hosts, {hosts * RAILS} ports", flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            with contextlib.closing(Crowd(Path(folder), hosts, options.chance_loss)) as crowd:
+            crowd = Crowd(
+                Path(folder), hosts, options.chance_loss, options.subnets, options.adaptive
+            )
+            with contextlib.closing(crowd):
                 measure(crowd, own, options)
 
 

@@ -14,7 +14,7 @@ constexpr int kPingsInTick = kPingsPerSecond / 4;
 // The low half of an epoch is the port's number.
 int port_of(Epoch epoch) { return static_cast<int>(epoch & UINT32_MAX); }
 
-PortInfo describe_port(const fabric::Port& port, int rail) {
+PortInfo describe_port(const fabric::Port& port, int rail, int subnet) {
   PortInfo info{.device = FatTree::device_name(rail),
                 .number = 1,
                 .infiniband = true,
@@ -24,6 +24,7 @@ PortInfo describe_port(const fabric::Port& port, int rail) {
                 .guid = port.guid,
                 .address = {.lid = port.lid, .gid = {0xfe, 0x80}, .pkey = 0xffff, .mtu = 4096},
                 .sm_lid = 1,
+                .sm_guid = subnet + 1U,
                 .traits = {{trait::kBoard, "MT_0000000838"},
                            {trait::kModel, "MT4129"},
                            {trait::kFirmware, "28.41.1000"},
@@ -48,8 +49,9 @@ PaperAgent::PaperAgent(int number, const FatTree& tree, const Weather& weather)
   HostStatus status{.name = FatTree::host_name(number), .version = kVersion, .cluster_port = 19473};
   for (int rail = 0; rail < kRails; ++rail) {
     const int port = (number * kRails) + rail;
+    const fabric::PortRef place = tree.place(port - (tree.first_host() * kRails));
     status.ports.push_back(
-        {.info = describe_port(tree.fabric().topology.port(tree.place(port)), rail),
+        {.info = describe_port(tree.fabric().topology.port(place), rail, tree.subnet()),
          .epoch = (1ULL << 63U) | port,
          .qpn = 0x48,
          .in_use = true});
@@ -82,6 +84,12 @@ Task<> PaperAgent::converse(net::ChannelPtr channel) {
     beat.instance = 1;
     beat.attentive_since = started_;
     beat.peers_version = peers_version_;
+    beat.counted_until = counted_until_;
+    for (int rail = 0; rail < kRails; ++rail) {
+      if (const Epoch own = status_->ports[rail].epoch; own != 0) {
+        beat.progress.push_back({own, ports_.at(rail).unlisted, Load::kIdle, true});
+      }
+    }
     beat.knows_used_ports = told != nullptr;
     if (std::exchange(told, status_) != status_) {
       beat.status = status_;
@@ -98,6 +106,7 @@ Task<> PaperAgent::converse(net::ChannelPtr channel) {
           const auto known = std::ranges::find(old, peer.epoch, &Target::epoch);
           ports_.at(rail).peers.push_back(known == old.end() ? Target{peer.epoch, Clock::now()}
                                                              : *known);
+          ports_.at(rail).peers.back().faster = peer.faster;
         }
       }
       follow_weather();
@@ -123,12 +132,14 @@ void PaperAgent::set_port(int rail, bool up) {
   port.info.state = up ? PortState::kActive : PortState::kDown;
   port.epoch = up ? (random_() << 32U) | (1ULL << 63U) | ((number_ * kRails) + rail) : 0;
   ports_.at(rail).open = {};
+  ports_.at(rail).unlisted = 0;
   ports_.at(rail).peers.clear();
   status_ = std::make_shared<const HostStatus>(std::move(status));
   hurry();
 }
 
 void PaperAgent::tick(Instant now) {
+  counted_until_ = now - kLossDeadline;
   for (int rail = 0; rail < kRails; ++rail) {
     Port& port = ports_.at(rail);
     const Epoch own = status_->ports[rail].epoch;
@@ -136,7 +147,13 @@ void PaperAgent::tick(Instant now) {
       continue;
     }
     for (int count = 0; count < kPingsInTick; ++count) {
-      ping(port, own, now - kLossDeadline);
+      ping(port, own, port.peers[port.turn++ % port.peers.size()]);
+    }
+    static_assert(kFasterPingsPerSecond == 4, "one in each tick");
+    for (Target& peer : port.peers) {
+      if (peer.faster) {
+        ping(port, own, peer);
+      }
     }
     if (now - kLossDeadline - port.open.first >= kCleanBatch) {
       close_batch(port);
@@ -147,9 +164,8 @@ void PaperAgent::tick(Instant now) {
   }
 }
 
-void PaperAgent::ping(Port& port, Epoch own, Instant sent) {
-  const std::size_t turn = port.turn++;
-  const Target& peer = port.peers[turn % port.peers.size()];
+void PaperAgent::ping(Port& port, Epoch own, Target& peer) {
+  const Instant sent = counted_until_;
   // Pings are played only at their deadline, and none can have gone to a peer that was not known.
   if (sent < peer.known_since) {
     return;
@@ -157,7 +173,7 @@ void PaperAgent::ping(Port& port, Epoch own, Instant sent) {
   const bool faulty = sent >= weather_.since && sent < weather_.until;
   const double draw = static_cast<double>(random_() >> 11U) * 0x1p-53;
   const bool lost = draw < weather_.chance_loss + (faulty ? peer.loss : 0);
-  const bool large = turn / port.peers.size() % 2 == 0;
+  const bool large = peer.large = !peer.large;
   if (lost) {
     close_batch(port);
   }
@@ -165,6 +181,7 @@ void PaperAgent::ping(Port& port, Epoch own, Instant sent) {
     port.open = {.port = own, .first = sent};
   }
   port.open.last = sent;
+  ++port.unlisted;
   port.open.add({.peer = peer.epoch,
                  .sent = 1,
                  .lost = lost,
@@ -178,6 +195,7 @@ void PaperAgent::ping(Port& port, Epoch own, Instant sent) {
 }
 
 void PaperAgent::close_batch(Port& port) {
+  port.unlisted = 0;
   if (!port.open.tallies.empty()) {
     next_.batches.push_back(std::exchange(port.open, {}));
   }

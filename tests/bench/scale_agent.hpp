@@ -37,17 +37,20 @@ class PaperAgent {
     Epoch epoch = 0;
     Instant known_since;
     float loss = 0;
+    bool faster = false;
+    bool large = false;  // the last ping
   };
   struct Port {
     std::vector<Target> peers;
     std::size_t turn = 0;
     TallyBatch open;
+    std::uint32_t unlisted = 0;  // its pings
     Instant connect_due;
     int connects = 0;
   };
 
   Task<> converse(net::ChannelPtr channel);
-  void ping(Port& port, Epoch own, Instant sent);
+  void ping(Port& port, Epoch own, Target& peer);
   void close_batch(Port& port);
   void connect(Port& port, Epoch own, Instant now);
   void hurry();
@@ -61,6 +64,7 @@ class PaperAgent {
   std::uint64_t peers_version_ = 0;
   std::size_t lists_taken_ = 0;
   Instant started_ = Clock::now();
+  Instant counted_until_;
   bool urgent_ = false;
   Signal hurried_;
 };

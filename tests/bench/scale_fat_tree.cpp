@@ -11,7 +11,6 @@
 namespace ibmedic::bench {
 namespace {
 
-constexpr int kHalf = 32;  // of a switch's ports: the first lead down, and the others up
 constexpr fabric::Rate kRate{4, fabric::Speed::kNdr};
 
 fabric::PortRef at(fabric::NodeId node, int index) {
@@ -23,8 +22,9 @@ int slot_of(int port) { return port / kRails % kHalf; }
 
 }  // namespace
 
-FatTree::FatTree(int hosts)
+FatTree::FatTree(int hosts, int subnet)
     : hosts_(hosts),
+      subnet_(subnet),
       leaves_((hosts + kHalf - 1) / kHalf * kRails),
       pods_((leaves_ + kHalf - 1) / kHalf),
       cores_in_group_(std::max<int>(std::bit_ceil<unsigned>(pods_) / 2, 1)) {
@@ -57,15 +57,17 @@ fabric::PortRef FatTree::place(int port) const { return at(core(kHalf, 0) + port
 void FatTree::add_nodes() {
   fabric::Topology& topology = fabric_.topology;
   for (fabric::NodeId id = 0; id < place(0).node; ++id) {
+    const fabric::NodeId number = (subnet_ * place(0).node) + id;
     const char* const tier = id < spine(0, 0) ? "leaf" : id < core(0, 0) ? "spine" : "core";
-    topology.add_node(fabric::NodeKind::kSwitch, 0xfc6a1c0300000000 + id,
-                      fmt::format("{}{:04}", tier, id), 2 * kHalf);
+    topology.add_node(fabric::NodeKind::kSwitch, 0xfc6a1c0300000000 + number,
+                      fmt::format("{}{:04}", tier, number), 2 * kHalf);
     topology.nodes[id].ports[0].lid = (hosts_ * kRails) + 1 + id;
   }
   for (int port = 0; port < hosts_ * kRails; ++port) {
-    const fabric::Guid guid = 0xa088c20300000000 + port;
+    const fabric::Guid guid = 0xa088c20300000000 + (first_host() * kRails) + port;
     topology.add_node(fabric::NodeKind::kAdapter, guid,
-                      host_name(port / kRails) + " " + device_name(port % kRails), 1);
+                      host_name(first_host() + (port / kRails)) + " " + device_name(port % kRails),
+                      1);
     topology.connect(place(port), at(leaf(leaf_of(port)), slot_of(port)), kRate);
     topology.port(place(port)).guid = guid;
     topology.port(place(port)).lid = port + 1;
@@ -106,10 +108,10 @@ void FatTree::route(int leaf, int slot, fabric::Lid lid) {
 }
 
 void FatTree::write(const std::filesystem::path& folder) const {
-  std::ofstream topology(folder / "topology.txt");
+  std::ofstream topology(folder / "topology.txt", std::ios::app);
   fabric::write_node_records(topology, fabric_);
   // As OpenSM dumps them, but without its comments, which would make 6 GB of it.
-  std::ofstream routes(folder / "routes.txt");
+  std::ofstream routes(folder / "routes.txt", std::ios::app);
   const int top = hosts_ * kRails;
   std::string lines;
   for (int lid = 1; lid <= top; ++lid) {

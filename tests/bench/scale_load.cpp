@@ -1,4 +1,4 @@
-// The load for scale.py: scale_load FOLDER HOSTS PORT CHANCE_LOSS.
+// The load for scale.py: scale_load FOLDER HOSTS PORT CHANCE_LOSS SUBNETS ADAPTIVE.
 //
 // It writes the fabric's files into FOLDER, prints a line, and plays the hosts' agents for the
 // collector on that port of loopback, with FOLDER/key. Each line of its input is a command, which
@@ -7,7 +7,8 @@
 //   port 1: a port goes down
 //   repair 0
 //   lists 0: how many peer lists have been sent
-// The answer to a fault is its subject, as JSON.
+// The answer to a fault is its subject, as JSON. Faults are in the first subnet. With ADAPTIVE 1,
+// traffic spreads over the uplinks whatever the tables say, and there is no trunk or core to break.
 #include <cmath>
 #include <deque>
 #include <iostream>
@@ -24,19 +25,23 @@ namespace {
 
 using paths::Part;
 
-class Load {
+class Crowd {
  public:
-  Load(int hosts, double chance_loss)
-      : tree_(hosts),
+  Crowd(const std::filesystem::path& folder, int hosts, int subnets, bool adaptive,
+        double chance_loss)
+      : tree_(hosts / subnets),
         model_(tree_.fabric().topology, tree_.fabric().routes),
         endpoints_(paths::endpoints_of(model_.topology())),
+        adaptive_(adaptive),
         weather_{.chance_loss = chance_loss} {
-    for (int host = 0; host < hosts; ++host) {
-      agents_.emplace_back(host, tree_, weather_);
+    for (int subnet = 0; subnet < subnets; ++subnet) {
+      const FatTree tree(hosts / subnets, subnet);
+      tree.write(folder);
+      for (int host = 0; host < hosts / subnets; ++host) {
+        agents_.emplace_back(tree.first_host() + host, tree, weather_);
+      }
     }
   }
-
-  const FatTree& tree() const { return tree_; }
 
   Task<> run(net::Cluster cluster, std::uint16_t port) {
     const Executor executor = co_await asio::this_coro::executor;
@@ -90,6 +95,12 @@ class Load {
     weather_.since = Clock::now();
     weather_.until = Instant::max();
     weather_.loss = [this, part, rate](int from, int to) {
+      if (std::cmp_greater_equal(std::max(from, to), endpoints_.size())) {
+        return 0.0;
+      }
+      if (adaptive_ && part.kind == Part::Kind::kTrunk) {
+        return 1 - std::pow(1 - (rate / kHalf), uplink_crossings(part, from, to));
+      }
       return 1 - std::pow(1 - rate, crossings(part, from, to) + crossings(part, to, from));
     };
     Subject subject = paths::subject_of(model_, endpoints_, part);
@@ -140,9 +151,18 @@ class Load {
            });
   }
 
+  // How often a round trip takes one of the uplinks that this is among.
+  int uplink_crossings(const Part& uplink, int from, int to) const {
+    const auto is_under = [&](int port) {
+      return model_.leaf_of(tree_.place(port)) == model_.tail_of(paths::arc_of(uplink.id, 0));
+    };
+    return is_under(from) == is_under(to) ? 0 : 2;
+  }
+
   FatTree tree_;
   paths::PathModel model_;
   std::vector<paths::Endpoint> endpoints_;
+  bool adaptive_;
   Weather weather_;
   std::deque<PaperAgent> agents_;
   std::optional<int> down_;
@@ -157,8 +177,8 @@ int main(int argc, char** argv) {
   using namespace ibmedic;
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   host::raise_limits();
-  bench::Load load(std::stoi(arguments.at(1)), std::stod(arguments.at(3)));
-  load.tree().write(arguments[0]);
+  bench::Crowd load(arguments.at(0), std::stoi(arguments.at(1)), std::stoi(arguments.at(4)),
+                    arguments.at(5) == "1", std::stod(arguments.at(3)));
   run_loop(load.run(net::Cluster(net::Secrets::load_keys(arguments[0] + "/key")),
                     std::stoi(arguments[2])));
   std::_Exit(0);  // the agents' coroutines still refer to the load

@@ -12,11 +12,14 @@ RAILS = 8
 
 
 class Crowd(Site):
-    def __init__(self, folder: Path, hosts: int, chance_loss: float) -> None:
+    def __init__(
+        self, folder: Path, hosts: int, chance_loss: float, subnets: int = 1, adaptive: bool = False
+    ) -> None:
         super().__init__(folder)
         self.hosts = hosts
         self.configure(more='topology = "topology.txt"\nroutes = "routes.txt"\nclear_after = "3s"')
-        command = [str(part) for part in (LOAD, folder, hosts, self.cluster, chance_loss)]
+        arguments = (folder, hosts, self.cluster, chance_loss, subnets, int(adaptive))
+        command = [str(part) for part in (LOAD, *arguments)]
         self._load = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
