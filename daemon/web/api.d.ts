@@ -33,6 +33,8 @@ declare namespace Api {
     cut_off_hosts?: string[];
     since?: number;
     clearing?: boolean;
+    unchecked?: boolean;
+    id?: string;
     silenced?: Severity;
   }
   interface Report {

@@ -61,6 +61,7 @@ function findingCard(finding, unfolded) {
       html("h3", {}, subjectLink(subject)),
       html("code", {}, finding.code),
       finding.clearing && html("span", {class: "tag"}, "clearing"),
+      finding.unchecked && html("span", {class: "tag"}, "not being checked"),
       since !== undefined && html("span", {class: "when muted"},
         "for ", ageSince(since), `, since ${formatTime(since)}`)),
     html("p", {}, finding.summary),
