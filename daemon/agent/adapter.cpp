@@ -333,7 +333,9 @@ Task<> Adapter::keep_reading(std::shared_ptr<Adapter> self) {
         self->hooks_.changed();
       }
       for (auto& [number, port] : self->ports_) {
-        if (port.live() && Clock::now() - port.traffic_read > (std::exchange(port.loses, false) ? kTrafficEvery / 4 : kTrafficEvery - 1s)) {
+        if (port.live() &&
+            Clock::now() - port.traffic_read >
+                (std::exchange(port.loses, false) ? kTrafficEvery / 4 : kTrafficEvery - 1s)) {
           co_await self->measure_traffic(port);
         }
         if (port.info.in_service() && Clock::now() >= port.counters_due && !self->hooks_.paused()) {

@@ -55,7 +55,7 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
   void look_again();
 
   // Whether a job is using that port decides what its losses mean.
-  void note_loss(Epoch port);
+  void note_loss(Epoch epoch);
 
   bool surveyed() const { return surveyed_ && facts_due_ != Instant(); }
   const host::AdapterFacts& facts() const { return facts_; }

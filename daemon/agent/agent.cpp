@@ -93,8 +93,8 @@ Task<> Agent::count_pings() {
       for (const TallyBatch& batch : batches) {
         totals_[pings->port()->info.key()].add(batch);
         if (!batch.clean()) {
- inventory_.note_loss(batch.port);
-}
+          inventory_.note_loss(batch.port);
+        }
       }
       for (CollectorClient& client : clients_) {
         for (const TallyBatch& batch : batches) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <nlohmann/json.hpp>
 #include <optional>
 
 #include "daemon/cli/commands.hpp"
@@ -10,14 +11,14 @@
 #include "daemon/cli/output.hpp"
 #include "daemon/collector/documents.hpp"
 #include "daemon/common/settings.hpp"
-#include "lib/base/json_output.hpp"
-#include "lib/diagnosis/replay.hpp"
 #include "daemon/web/documents.hpp"
 #include "lib/base/error.hpp"
+#include "lib/base/json_output.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/evidence/results_file.hpp"
-#include "lib/diagnosis/window_report.hpp"
+#include "lib/diagnosis/replay.hpp"
 #include "lib/diagnosis/sweep/snapshots.hpp"
+#include "lib/diagnosis/window_report.hpp"
 #include "lib/report/json.hpp"
 
 namespace ibmedic::cli {
@@ -70,8 +71,9 @@ Report report_history(const Config& config, const localise::Results& results,
                       const diagnosis::FabricState& fabric, nlohmann::ordered_json& events) {
   StateFile nowhere("", "", nullptr);
   collector::History history(nowhere, static_cast<UnixTime>(results.times.front()));
-  Report report = diagnosis::replay(results, fabric, settings_of(config),
-                                    [&](Report& round, UnixTime now) { history.follow(round.findings, now); });
+  Report report =
+      diagnosis::replay(results, fabric, settings_of(config),
+                        [&](Report& round, UnixTime now) { history.follow(round.findings, now); });
   events = nlohmann::ordered_json::array();
   for (collector::History::Entry& entry : history.unwritten()) {
     events.push_back(collector::describe_event(std::move(entry)));
@@ -79,7 +81,8 @@ Report report_history(const Config& config, const localise::Results& results,
   return report;
 }
 
-int print_with_events(const Context& context, Report report, nlohmann::ordered_json events, UnixTime end) {
+int print_with_events(const Context& context, Report report, nlohmann::ordered_json events,
+                      UnixTime end) {
   if (context.json) {
     auto json = nlohmann::ordered_json::parse(render_json(report));
     json["events"] = std::move(events);
@@ -87,7 +90,9 @@ int print_with_events(const Context& context, Report report, nlohmann::ordered_j
     return report.is_critical() ? kExitCritical : kExitOk;
   }
   const int status = print_report(context, std::move(report));
-  print(fmt::format("\n{} until {}.\n", events.empty() ? "No finding" : count_of(events.size(), "finding"), format_time(end)));
+  print(fmt::format("\n{} until {}.\n",
+                    events.empty() ? "No finding" : count_of(events.size(), "finding"),
+                    format_time(end)));
   for (const auto& event : events) {
     print(render_event(event, end, false));
   }
@@ -122,12 +127,14 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
 
   progress.show("Diagnosing");
   std::vector<Finding> own = fabric::fabric_findings(fabric, earlier ? &*earlier : nullptr);
-  const auto shared = std::make_shared<const paths::PathModel>(std::move(fabric.topology), fabric.routes);
+  const auto shared =
+      std::make_shared<const paths::PathModel>(std::move(fabric.topology), fabric.routes);
   const paths::PathModel& model = *shared;
   nlohmann::ordered_json events;
   Report report =
       results.times.empty()
-          ? localise::report_window(model, results.endpoints, results.tallies, errors, std::move(own))
+          ? localise::report_window(model, results.endpoints, results.tallies, errors,
+                                    std::move(own))
           : report_history(context.config, results, {shared, errors, std::move(own)}, events);
   // The fabric's files are evidence too, unless the question was about probes.
   report.has_evidence =
@@ -147,7 +154,8 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
                      {"counters", web::counters_document(topology, fabric.counters, errors)}}));
   }
   if (!results.times.empty() && options.exports.format.empty()) {
-    return print_with_events(context, std::move(report), std::move(events), static_cast<UnixTime>(results.times.back()));
+    return print_with_events(context, std::move(report), std::move(events),
+                             static_cast<UnixTime>(results.times.back()));
   }
   return print_report_as(options.exports.format, context, std::move(report));
 }

@@ -8,8 +8,8 @@
 #include "daemon/collector/job_queries.hpp"
 #include "daemon/common/service.hpp"
 #include "daemon/common/settings.hpp"
-#include "lib/base/random.hpp"
 #include "lib/base/hostlist.hpp"
+#include "lib/base/random.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "lib/report/json.hpp"
@@ -59,7 +59,7 @@ std::shared_ptr<const RoundResult> Analysis::round(Inbox inbox) {
     count(arrival.beat);
     history_.add(arrival.beat.growth, unix_now());
     pipeline_.evidence().take(static_cast<Heartbeat&&>(arrival.beat), arrival.address,
-                               arrival.when);
+                              arrival.when);
   }
   for (const Inbox::Knock& knock : inbox.knocks) {
     pipeline_.evidence().take_knock(knock.host, knock.answered, knock.when);
@@ -69,7 +69,8 @@ std::shared_ptr<const RoundResult> Analysis::round(Inbox inbox) {
     follow_fabric(*view);
     view_ = std::move(view);
   }
-  diagnosis::Diagnosis diagnosis = pipeline_.diagnose(fabric_, now, controls_.paused_until > unix_now());
+  diagnosis::Diagnosis diagnosis =
+      pipeline_.diagnose(fabric_, now, controls_.paused_until > unix_now());
   tell_fabric(now);
   if (diagnosis.probes_fail) {
     source_->sweep_soon();
@@ -236,8 +237,9 @@ protocol::Done Analysis::forget(const protocol::ForgetRequest& request) {
   }
   const Silence part{.name = request.name, .port = request.port};
   const bool any = !request.name.empty() && pipeline_.forget_findings([&](const Subject& subject) {
-    return part.covers(subject) ||
-           std::ranges::any_of(links, [&](const Subject& link) { return part_id(link) == part_id(subject); });
+    return part.covers(subject) || std::ranges::any_of(links, [&](const Subject& link) {
+             return part_id(link) == part_id(subject);
+           });
   });
   if (any && done.lines.empty()) {
     done.lines.push_back("Forgot what was found there");

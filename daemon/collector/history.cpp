@@ -8,8 +8,8 @@
 #include "daemon/web/documents.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/random.hpp"
-#include "lib/report/symptom.hpp"
 #include "lib/report/json.hpp"
+#include "lib/report/symptom.hpp"
 
 namespace ibmedic::collector {
 namespace {
@@ -101,8 +101,10 @@ std::string offender_in(const Finding& finding) {
 }
 
 bool is_change(const Finding& a, const Finding& b) {
-  return std::tie(a.code, a.unchecked, a.severity, a.silenced, a.clearing, a.subject, a.alternatives, a.cut_off_hosts) !=
-         std::tie(b.code, b.unchecked, b.severity, b.silenced, b.clearing, b.subject, b.alternatives, b.cut_off_hosts);
+  return std::tie(a.code, a.unchecked, a.severity, a.silenced, a.clearing, a.subject,
+                  a.alternatives, a.cut_off_hosts) != std::tie(b.code, b.unchecked, b.severity,
+                                                               b.silenced, b.clearing, b.subject,
+                                                               b.alternatives, b.cut_off_hosts);
 }
 
 auto gravity(const Finding& finding) {
@@ -162,9 +164,9 @@ bool History::inherit() {
           const bool same = !open.inherited && open.entry.latest->code == latest.code &&
                             part_id(open.entry.latest->subject) == part_id(latest.subject);
           if (same) {
- unwritten_.erase({*open.entry.peak.since, open.row});
-}
-return same;
+            unwritten_.erase({*open.entry.peak.since, open.row});
+          }
+          return same;
         });
         if (latest.id.empty()) {
           entry->peak.id = latest.id = id_of_row(*entry->peak.since, rows.text(4));
@@ -196,9 +198,11 @@ void History::follow(std::vector<Finding>& findings, UnixTime now) {
 
 std::vector<History::Entry> History::unwritten() const {
   std::vector<Entry> entries;
-  for (auto one = unwritten_.rbegin(); one != unwritten_.rend(); ++one) {
-    entries.push_back(one->second.ended == 0 ? open_.at(one->first.second).entry : one->second);
+  entries.reserve(unwritten_.size());
+  for (const auto& [key, entry] : unwritten_) {
+    entries.push_back(entry.ended == 0 ? open_.at(key.second).entry : entry);
   }
+  std::ranges::reverse(entries);
   return entries;
 }
 

@@ -41,7 +41,8 @@ class History {
   // are given once, and later where the file is locked at the start.
   std::vector<Finding> take_inherited() { return std::exchange(inherited_, {}); }
 
-  // Notes what has begun, changed or ended, and gives each finding its `since`. One id is one entry.
+  // Notes what has begun, changed or ended, and gives each finding its `since`. One id is one
+  // entry.
   void follow(std::vector<Finding>& findings, UnixTime now);
 
   // The newest first. Where nothing is ever written, that is all of them.

@@ -73,9 +73,12 @@ void describe_coverage(const Inputs& inputs, Report& report) {
         "Not probed: the way between InfiniBand subnets whose ports have no FLID. If a router "
         "joins them, it is untested.");
   }
-  if (const std::size_t networks = count_networks(inputs.membership); inputs.settings.routed && networks > 1) {
-    report.notes.push_back(fmt::format("Not probed: the way between {} RoCE networks that have never "
-        "reached each other, though collector.routed is set.", networks));
+  if (const std::size_t networks = count_networks(inputs.membership);
+      inputs.settings.routed && networks > 1) {
+    report.notes.push_back(
+        fmt::format("Not probed: the way between {} RoCE networks that have never "
+                    "reached each other, though collector.routed is set.",
+                    networks));
   }
   if (blind_trunks > 0) {
     report.notes.push_back(fmt::format("No probe crosses {}; `ibmedic plan` lists them.",

@@ -176,7 +176,8 @@ bool is_auxiliary(const HostStatus& host, const Subject& subject) {
     return port.info.device == own.device && (own.port == 0 || port.info.number == own.port);
   };
   return own.host == host.name && std::ranges::any_of(host.ports, is_named) &&
-         std::ranges::all_of(host.ports, [&](const auto& port) { return port.auxiliary || !is_named(port); });
+         std::ranges::all_of(host.ports,
+                             [&](const auto& port) { return port.auxiliary || !is_named(port); });
 }
 
 void weigh_by_port(const HostStatus& host, Finding& finding) {

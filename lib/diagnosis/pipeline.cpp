@@ -15,7 +15,8 @@ namespace {
 
 // Which evidence must show that a finding from before a restart is over.
 Source source_of(const Finding& finding, Kind kind, const Evidence& evidence) {
-  if (finding.loss_rate && (kind == Kind::kDead || kind == Kind::kLoss || kind == Kind::kCongestion)) {
+  if (finding.loss_rate &&
+      (kind == Kind::kDead || kind == Kind::kLoss || kind == Kind::kCongestion)) {
     return Source::kPings;
   }
   if (kind == Kind::kDelay) {
@@ -86,7 +87,8 @@ void Pipeline::update_membership(const FabricState& fabric, Instant now) {
     const MemberRef* one = membership_.find(from);
     const MemberRef* other = membership_.find(to);
     if (one != nullptr && other != nullptr) {
-      changed |= reach_.join(membership_.member(*one).reach_key, membership_.member(*other).reach_key);
+      changed |=
+          reach_.join(membership_.member(*one).reach_key, membership_.member(*other).reach_key);
     }
   }
   if (changed) {
@@ -130,8 +132,17 @@ void Pipeline::follow_orders(Orders orders, Instant now) {
 Diagnosis Pipeline::diagnose(const FabricState& fabric, Instant now, bool paused) {
   evidence_.expire(now);
   update_membership(fabric, now);
-  const Inputs inputs{evidence_, membership_, probed_, fabric, settings_, orders_, started_,
-                      membership_changed_, std::exchange(previous_, now), now, paused};
+  const Inputs inputs{evidence_,
+                      membership_,
+                      probed_,
+                      fabric,
+                      settings_,
+                      orders_,
+                      started_,
+                      membership_changed_,
+                      std::exchange(previous_, now),
+                      now,
+                      paused};
 
   Detection detection(symptoms_, serials_, now);
   for (Detector* detect : kDetectors) {
@@ -163,7 +174,8 @@ Diagnosis Pipeline::diagnose(const FabricState& fabric, Instant now, bool paused
   if (std::ranges::any_of(symptoms_, [&](const Symptom& one) {
         return one.source == Source::kPings && one.tentative && now - one.began > 10s;
       })) {
-    diagnosis.report.notes.emplace_back("Pings are being lost on no one part, and it is not yet known whether that lasts.");
+    diagnosis.report.notes.emplace_back(
+        "Pings are being lost on no one part, and it is not yet known whether that lasts.");
   }
   diagnosis.report.settle(settings_.severity);
   follow_orders(std::move(detection.orders), now);

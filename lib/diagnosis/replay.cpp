@@ -62,7 +62,8 @@ struct Agent {
 
 class Replay {
  public:
-  explicit Replay(const localise::Results& results) : results_(results), agent_of_(results.endpoints.size()) {
+  explicit Replay(const localise::Results& results)
+      : results_(results), agent_of_(results.endpoints.size()) {
     std::map<std::pair<EndpointId, EndpointId>, double> ends;
     std::vector<double> gaps;
     for (std::size_t line = 0; line < results.times.size(); ++line) {
@@ -88,7 +89,8 @@ class Replay {
              const std::function<void(Report&, UnixTime)>& follow) {
     const double start = std::floor(results_.times.front() - kLongestInterval - (2 * kDeadline));
     settings.plans = false;
-    Pipeline pipeline(std::move(settings), instant(results_.times.front()), static_cast<UnixTime>(start));
+    Pipeline pipeline(std::move(settings), instant(results_.times.front()),
+                      static_cast<UnixTime>(start));
     // The file's ports reach each other, whether the topology has them or not.
     const PortInfo& any = agents_.begin()->second.status->ports.front().info;
     pipeline.restore({}, {{reach_key("", any, true), reach_key("", any, false)}}, instant(start));
@@ -100,7 +102,8 @@ class Replay {
         // It is heard before the pings of its first line are.
         if (agent.runs_through(time + kDeadline + 1, time) || !agent.batches.empty()) {
           any_runs = true;
-          pipeline.evidence().take({name, 1, agent.status, {}, std::exchange(agent.batches, {})}, name, instant(time));
+          pipeline.evidence().take({name, 1, agent.status, {}, std::exchange(agent.batches, {})},
+                                   name, instant(time));
         }
       }
       report = pipeline.diagnose(fabric, instant(time)).report;
@@ -118,7 +121,8 @@ class Replay {
   static Epoch epoch_of(EndpointId port) { return Epoch{port} + 1; }
 
   Instant instant(double time) const {
-    return Instant() + 24h + std::chrono::duration_cast<Duration>((time - results_.times.front()) * 1s);
+    return Instant() + 24h +
+           std::chrono::duration_cast<Duration>((time - results_.times.front()) * 1s);
   }
 
   Agent& add_port(EndpointId id) {
@@ -130,9 +134,15 @@ class Replay {
     if (!agent.status) {
       agent.status = std::make_shared<HostStatus>(HostStatus{paths::host_label(end)});
     }
-    PortInfo info{.device = end.device, .number = end.port, .infiniband = true, .state = PortState::kActive,
-                  .guid = end.guid, .address = {.pkey = 0xffff}, .sm_guid = 1};
-    if (std::ranges::any_of(agent.status->ports, [&](const auto& one) { return one.info.key() == info.key(); })) {
+    PortInfo info{.device = end.device,
+                  .number = end.port,
+                  .infiniband = true,
+                  .state = PortState::kActive,
+                  .guid = end.guid,
+                  .address = {.pkey = 0xffff},
+                  .sm_guid = 1};
+    if (std::ranges::any_of(agent.status->ports,
+                            [&](const auto& one) { return one.info.key() == info.key(); })) {
       info.device = localise::port_label(results_.endpoints[id]);
     }
     agent.status->ports.push_back({.info = std::move(info), .epoch = epoch_of(id), .in_use = true});
@@ -145,14 +155,17 @@ class Replay {
       const localise::PairCount& count = results_.tallies[next_];
       const double last = results_.times[next_];
       Agent& agent = *agent_of_[count.src];
-      const bool follows_on = last - starts_[next_] <= kLongestInterval && agent.runs_through(starts_[next_], last);
+      const bool follows_on =
+          last - starts_[next_] <= kLongestInterval && agent.runs_through(starts_[next_], last);
       const double first = follows_on ? starts_[next_] : last - interval_;
       // Silence counts against a path only while the agents at both ends run.
-      if (count.sent == 0 || !agent.runs_through(first, last) || !agent_of_[count.dst]->runs_through(first, last)) {
+      if (count.sent == 0 || !agent.runs_through(first, last) ||
+          !agent_of_[count.dst]->runs_through(first, last)) {
         continue;
       }
       // A collector hears of a ping at its deadline.
-      const TallyBatch key{epoch_of(count.src), instant(first - kDeadline), instant(last - kDeadline)};
+      const TallyBatch key{epoch_of(count.src), instant(first - kDeadline),
+                           instant(last - kDeadline)};
       auto batch = std::ranges::find_if(agent.batches, [&](const TallyBatch& one) {
         return one.port == key.port && one.first == key.first && one.last == key.last;
       });
@@ -174,7 +187,8 @@ class Replay {
     }
     if (!hosts.empty()) {
       report.notes.push_back(fmt::format(
-          R"(Not judged: {}, with no line as "src", and so with no agent known to run.)", name_hosts(hosts)));
+          R"(Not judged: {}, with no line as "src", and so with no agent known to run.)",
+          name_hosts(hosts)));
     }
   }
 

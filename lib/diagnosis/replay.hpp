@@ -7,8 +7,8 @@
 
 namespace ibmedic::diagnosis {
 
-// Runs the collector's pipeline over timed results, by their clock. `follow` gets the report of each
-// round, and the last is returned.
+// Runs the collector's pipeline over timed results, by their clock. `follow` gets the report of
+// each round, and the last is returned.
 Report replay(const localise::Results& results, const FabricState& fabric, Settings settings,
               const std::function<void(Report&, UnixTime)>& follow);
 

@@ -44,7 +44,8 @@ void tell_corruption(const Symptom& symptom, const LossFigures& loss, Finding& f
   if (loss.place == Place::kPart) {
     finding.summary = fmt::format("{} of {} through {} arrived with wrong content.", loss.lost,
                                   count_of(loss.crossed, "probe"), describe(symptom.subject));
-    finding.action = "Take it out of service. Links have checksums, so suspect an adapter or memory.";
+    finding.action =
+        "Take it out of service. Links have checksums, so suspect an adapter or memory.";
   } else {
     finding.summary =
         fmt::format("{} between {} arrived with wrong content, too few to tell whose fault it is.",
@@ -84,15 +85,16 @@ void tell_placed(const Symptom& symptom, const LossFigures& loss, Finding& findi
                                   count_of(loss.lost, "probe"), count_of(loss.pairs, "pair"));
   } else if (loss.size > 0) {
     finding.size_bytes = loss.size;
-    finding.summary = fmt::format("{} loses {} of round trips of {}, while small ones pass: {} of {}.",
-                                  opening(symptom), rate, format_bytes(loss.size), loss.lost, probes);
+    finding.summary =
+        fmt::format("{} loses {} of round trips of {}, while small ones pass: {} of {}.",
+                    opening(symptom), rate, format_bytes(loss.size), loss.lost, probes);
     if (symptom.alternatives.empty()) {
       finding.action = "Compare the MTU at both ends of the link; if it agrees, replace the cable.";
     }
   } else {
-    finding.summary = fmt::format("{} loses {} of round trips{}: {} of {}.", opening(symptom), rate,
-                                  symptom.kind == Kind::kCongestion ? " under load" : "", loss.lost,
-                                  probes);
+    finding.summary =
+        fmt::format("{} loses {} of round trips{}: {} of {}.", opening(symptom), rate,
+                    symptom.kind == Kind::kCongestion ? " under load" : "", loss.lost, probes);
   }
   if (loss.busy && symptom.kind == Kind::kLoss) {
     finding.action = "Run `ibmedic check` there once it is idle: a job's own load can cause this.";

@@ -60,10 +60,11 @@ std::string name_parts(std::span<const Symptom> symptoms) {
       others.insert(describe(one.subject));
     }
   }
-  const std::string rest = others.size() > 2 ? count_of(others.size(), "trunk or switch", "trunks and switches")
-                                             : fmt::format("{}", fmt::join(others, " and "));
-  return name_hosts({hosts.begin(), hosts.end()}) + (hosts.empty() || rest.empty() ? "" : ", and ") +
-         rest;
+  const std::string rest = others.size() > 2
+                               ? count_of(others.size(), "trunk or switch", "trunks and switches")
+                               : fmt::format("{}", fmt::join(others, " and "));
+  return name_hosts({hosts.begin(), hosts.end()}) +
+         (hosts.empty() || rest.empty() ? "" : ", and ") + rest;
 }
 
 void tell_common(const Symptom& symptom, const CommonFigures& common,
@@ -84,12 +85,13 @@ void tell_common(const Symptom& symptom, const CommonFigures& common,
       finding.action = "Check that a subnet manager runs and reaches them.";
       break;
     case Kind::kFlapping:
-      finding.summary = fmt::format("The links of {} hosts{} keep going down.", common.hosts, where);
+      finding.summary =
+          fmt::format("The links of {} hosts{} keep going down.", common.hosts, where);
       break;
     case Kind::kUnreachable:
-      finding.summary = fmt::format(
-          "{} fell silent at once, on the fabric and on the management network: {}.",
-          counted("host"), hosts);
+      finding.summary =
+          fmt::format("{} fell silent at once, on the fabric and on the management network: {}.",
+                      counted("host"), hosts);
       finding.action = "Check the power of the rack or the chassis that they share.";
       break;
     case Kind::kSilent:
@@ -109,7 +111,8 @@ void tell_common(const Symptom& symptom, const CommonFigures& common,
       finding.action = "Read the switch's log, and check its temperature and its power.";
       break;
     case Kind::kCongestion:
-      finding.summary = fmt::format("Probes wait or are dropped under load at {}.", name_parts(members));
+      finding.summary =
+          fmt::format("Probes wait or are dropped under load at {}.", name_parts(members));
       finding.action.clear();
       break;
     default: {
@@ -189,7 +192,8 @@ Finding to_finding(const Fault& fault) {
   finding.severity = lead.severity;
   finding.subject = lead.subject;
   finding.alternatives = lead.alternatives;
-  finding.cut_off_hosts = lead.kind == Kind::kSilent ? std::vector<std::string>() : lead.cut_off_hosts;
+  finding.cut_off_hosts =
+      lead.kind == Kind::kSilent ? std::vector<std::string>() : lead.cut_off_hosts;
   finding.crossing_hosts = lead.crossing_hosts;
   finding.unchecked = lead.unchecked;
   if (lead.far_end) {

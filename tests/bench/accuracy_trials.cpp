@@ -9,9 +9,9 @@
 #include <string>
 
 #include "lib/base/time.hpp"
-#include "lib/diagnosis/window_report.hpp"
 #include "lib/diagnosis/plan/plan.hpp"
 #include "lib/diagnosis/sweep/snapshots.hpp"
+#include "lib/diagnosis/window_report.hpp"
 #include "lib/fabric/load.hpp"
 #include "lib/fabric/subjects.hpp"
 #include "tests/bench/accuracy_voting.hpp"

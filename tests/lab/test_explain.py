@@ -13,7 +13,8 @@ def test_the_collector_names_the_host_that_a_log_cannot(lab, cluster, hosts, wat
     client = victim.start(f"stdbuf -oL {program} {broken.address()}")
     with lab.fault(server.stop):
         # A background transfer would also pass for its traffic, while it is still connecting.
-        watch.until("its table's heading", lambda _: "#bytes" in client.output())
+        watch.until("its heading", lambda _: "#bytes" in client.output() or client.status())
+        assert "#bytes" in client.output(), client.output() + server.output()
         before = lab.counters(broken)["rcvd_pkts"]
         watch.until("traffic", lambda _: lab.counters(broken)["rcvd_pkts"] - before > 1000)
         cable = lab.break_cable(broken)

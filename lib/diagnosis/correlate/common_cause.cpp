@@ -77,6 +77,7 @@ class Folder {
       }
     }
     std::vector<Members> sets;
+    sets.reserve(alike.size());
     for (auto& [key, members] : alike) {
       sets.push_back(std::move(members));
     }

@@ -24,7 +24,9 @@ void PartGraph::update(const paths::PathModel& model, std::span<const fabric::Ag
     const fabric::AgentPort& given = ports[index];
     Port& port = next.ports_.emplace_back(Port{given.host, given.device, given.port});
     port.rail = rails.try_emplace({given.device, given.port}, rails.size()).first->second;
-    port.position = std::ranges::lower_bound(names, std::pair(given.host.size(), std::string_view(given.host))) - names.begin();
+    port.position = std::ranges::lower_bound(
+                        names, std::pair(given.host.size(), std::string_view(given.host))) -
+                    names.begin();
     next.rail_sizes_.resize(rails.size());
     ++next.rail_sizes_[port.rail];
 
@@ -40,8 +42,11 @@ void PartGraph::update(const paths::PathModel& model, std::span<const fabric::Ag
     const auto [known, fresh] =
         leaves.try_emplace({part_id(leaf.subject), physical ? 0 : port.rail}, leaves.size());
     if (fresh) {
-      const auto rails_of_host = std::ranges::equal_range(ports, given.host, {}, &fabric::AgentPort::host);
-      leaf.rail = !physical && rails_of_host.size() > 1 ? given.device + ':' + std::to_string(given.port) : "";
+      const auto rails_of_host =
+          std::ranges::equal_range(ports, given.host, {}, &fabric::AgentPort::host);
+      leaf.rail = !physical && rails_of_host.size() > 1
+                      ? given.device + ':' + std::to_string(given.port)
+                      : "";
       next.leaves_.push_back(std::move(leaf));
     }
     port.leaf = known->second;

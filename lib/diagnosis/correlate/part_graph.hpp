@@ -15,9 +15,9 @@ class PartGraph {
     std::string host;
     std::string device;
     int number = 0;
-    int rail = 0;       // ports with one device name and number share one
-    int position = 0;   // of its host, in the order in which racks are usually filled
-    int leaf = -1;      // among leaves(); none without a topology
+    int rail = 0;      // ports with one device name and number share one
+    int position = 0;  // of its host, in the order in which racks are usually filled
+    int leaf = -1;     // among leaves(); none without a topology
   };
 
   struct Leaf {

@@ -37,7 +37,8 @@ void detect_agents(const Inputs& inputs, Detection& detection) {
   detection.keep_unless(Source::kAgent, [&](const Symptom& old) {
     const auto host = hosts.find(old.subject.own_host());
     // A host that boots misses no port yet, and one that pauses reads no counter and makes no QP.
-    const bool looks = !inputs.paused || (old.kind != Kind::kErrors && old.kind != Kind::kQpFailure);
+    const bool looks =
+        !inputs.paused || (old.kind != Kind::kErrors && old.kind != Kind::kQpFailure);
     return host == hosts.end() ||
            (host->second.reporting(inputs.now) && looks &&
             (!host->second.status->booting || host->second.down_since.empty()));

@@ -83,7 +83,8 @@ void find_slow_ports(const Inputs& inputs, std::vector<Finding>& findings) {
       bool near = false;
       for (const Transfer& transfer : inputs.evidence.port(port).transfers) {
         const MemberRef* peer = membership.find_port(transfer.peer);
-        if (peer != nullptr && best_rate(inputs.evidence.port(transfer.peer)) >= kLeastShare * usual) {
+        if (peer != nullptr &&
+            best_rate(inputs.evidence.port(transfer.peer)) >= kLeastShare * usual) {
           witnesses.insert(transfer.peer);
           near = near || membership.are_near(ref, *peer);
         }

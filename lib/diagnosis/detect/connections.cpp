@@ -42,7 +42,8 @@ Probe purpose_of(Probe probe) {
 
 class FailedConnections {
  public:
-  FailedConnections(const Inputs& inputs, Detection& detection) : inputs_(inputs), detection_(detection) {
+  FailedConnections(const Inputs& inputs, Detection& detection)
+      : inputs_(inputs), detection_(detection) {
     for (const auto& [key, attempts] : inputs.evidence.failures()) {
       admit(attempts);
     }
@@ -85,7 +86,10 @@ class FailedConnections {
     std::vector<PingFailure> failures;
     pings.add_failures({from.id, to.id}, outcome.started - 1s, failures);
     pings.add_failures({to.id, from.id}, outcome.started - 1s, failures);
-    return std::ranges::any_of(failures, [&](const PingFailure& one) { return one.lost > 0 && one.first <= outcome.ended; }) ||
+    return std::ranges::any_of(failures,
+                               [&](const PingFailure& one) {
+                                 return one.lost > 0 && one.first <= outcome.ended;
+                               }) ||
            std::ranges::any_of(detection_.before(), [&](const Symptom& known) {
              return known.source == Source::kPings && known.kind != Kind::kOther &&
                     known.crossing.has(membership.ports_of(from, to));
@@ -110,7 +114,8 @@ class FailedConnections {
                           target.host->attended(outcome.started, outcome.ended - 3s);
     const bool judged = code != "drill_failed" && code != "receiver_not_ready" &&
                         (code != "retry_exceeded" || attempts.failures >= 2);
-    if (judged && (corrupt || (ripe && !lossy && attended && target.host->reporting(inputs_.now)))) {
+    if (judged &&
+        (corrupt || (ripe && !lossy && attended && target.host->reporting(inputs_.now)))) {
       failures_[code].push_back({&attempts, *from, *to});
     }
   }
@@ -195,7 +200,9 @@ class FailedConnections {
   bool was_explained(const Failed& failed) const {
     const std::string code = finding_of(failed.outcome()).code;
     return std::ranges::any_of(detection_.before(), [&](const Symptom& known) {
-      const auto names = [&](MemberRef ref) { return known.subject == host_subject(inputs_.membership.end(ref)); };
+      const auto names = [&](MemberRef ref) {
+        return known.subject == host_subject(inputs_.membership.end(ref));
+      };
       return known.source == Source::kConnections && code_of(known) == code &&
              (names(failed.from) || names(failed.to));
     });
@@ -212,7 +219,8 @@ class FailedConnections {
       const Attempts& attempts = *failed.attempts;
       if (was_explained(failed)) {
         const PortPair ports = inputs_.membership.ports_of(failed.from, failed.to);
-        detection_.explained.push_back({std::make_shared<const std::vector<PortPair>>(1, ports), attempts.last.started});
+        detection_.explained.push_back(
+            {std::make_shared<const std::vector<PortPair>>(1, ports), attempts.last.started});
       } else if (attempts.last.ended - attempts.failing_since >= kRetests) {
         pairs[{inputs_.membership.end(failed.from).host, inputs_.membership.end(failed.to).host}]
             .push_back(failed);
@@ -246,7 +254,8 @@ bool has_passed(const Inputs& inputs, const Symptom& old) {
   const auto is_its = [&](Epoch epoch) {
     const MemberRef* ref = inputs.membership.find(epoch);
     return ref != nullptr &&
-           (old.subject.kind == Subject::Kind::kFabric || old.subject == host_subject(inputs.membership.end(*ref)) ||
+           (old.subject.kind == Subject::Kind::kFabric ||
+            old.subject == host_subject(inputs.membership.end(*ref)) ||
             std::ranges::count(old.subject.hosts, inputs.membership.end(*ref).host) > 0);
   };
   return std::ranges::any_of(inputs.evidence.successes(), [&](const auto& entry) {

@@ -14,7 +14,8 @@ void detect_sweep(const Inputs& inputs, Detection& detection) {
   }
   detection.keep_unless(Source::kSweep, [&](const Symptom& old) {
     // After a restart, what many agents showed together takes as long to be seen again as they do.
-    return !inputs.fabric.stale && (old.cut_off_hosts.empty() || !old.unchecked || inputs.has_settled());
+    return !inputs.fabric.stale &&
+           (old.cut_off_hosts.empty() || !old.unchecked || inputs.has_settled());
   });
 }
 

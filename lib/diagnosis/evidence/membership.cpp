@@ -108,7 +108,7 @@ Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::Pa
                                               topology.physical && places_[index]),
                        .reach_kind = reach_kind(port->info),
                        .planned = planner != nullptr,
-.auxiliary = port->auxiliary});
+                       .auxiliary = port->auxiliary});
     origins.push_back(index);
     names.push_back(reach.group_of(members.back().reach_key));
   }
@@ -123,9 +123,10 @@ Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::Pa
     const Member& member = group.members.emplace_back(std::move(members[index]));
     by_port_[member.port->id] = {number, static_cast<EndpointId>(group.endpoints.size())};
     group.port_ids.push_back(member.port->id);
-    group.endpoints.push_back({.end = end_of(member.peer.host, sources[origins[index]].second->info),
-                               .place = places_[origins[index]],
-                               .shares_place = shares_place(member.peer.host)});
+    group.endpoints.push_back(
+        {.end = end_of(member.peer.host, sources[origins[index]].second->info),
+         .place = places_[origins[index]],
+         .shares_place = shares_place(member.peer.host)});
   }
   for (const auto& [name, number] : group_numbers) {
     if (Group& group = groups_[number]; group.members.size() > 1) {

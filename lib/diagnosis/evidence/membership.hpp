@@ -31,7 +31,7 @@ const PortInfo& info_of(const Member& member);
 struct Group {
   std::vector<Member> members;
   std::vector<paths::Endpoint> endpoints;  // in step with the members
-  std::vector<PortId> port_ids;  // the same
+  std::vector<PortId> port_ids;            // the same
   std::vector<paths::Pair> pairs;
   std::size_t blind_trunks = 0;
 };

@@ -81,7 +81,10 @@ class Reader {
         continue;
       }
       if (results_.tallies.size() == kMaxTallies) {
-        lines_.fail(fmt::format("more than {} tallies; {}", kMaxTallies, results_.times.empty() ? "add up those of each pair" : "use longer intervals, or split the file"));
+        lines_.fail(fmt::format("more than {} tallies; {}", kMaxTallies,
+                                results_.times.empty()
+                                    ? "add up those of each pair"
+                                    : "use longer intervals, or split the file"));
       }
       results_.tallies.push_back(read_tally());
     }
@@ -154,7 +157,8 @@ class Reader {
                               time > 0 ? "not milliseconds" : "with no quotes"));
     }
     if (!times.empty() && time < times.back()) {
-      lines_.fail(R"("time" is earlier than on the line before; sort with `jq -sc 'sort_by(.time)[]'`)");
+      lines_.fail(
+          R"("time" is earlier than on the line before; sort with `jq -sc 'sort_by(.time)[]'`)");
     }
     if (!times.empty() && time > times.front() + kLongest) {
       lines_.fail("the times span more than 31 days; split the file");

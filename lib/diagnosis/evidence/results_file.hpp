@@ -16,12 +16,13 @@ struct Results {
   // was down is missing from a sweep, so its probes still count: they lack only their route.
   std::vector<paths::Endpoint> endpoints;
   std::vector<PairCount> tallies;
-  std::vector<double> times;  // when each of them ended, in seconds since 1970; empty for one window
+  std::vector<double>
+      times;  // when each of them ended, in seconds since 1970; empty for one window
 };
 
-// Reads JSON Lines of {"src", "dst", "sent", "lost"} and perhaps "min_rtt_us" and "time". Throws InputError,
-// also where most of the ports are not in the topology, as the two files then do not belong
-// together.
+// Reads JSON Lines of {"src", "dst", "sent", "lost"} and perhaps "min_rtt_us" and "time". Throws
+// InputError, also where most of the ports are not in the topology, as the two files then do not
+// belong together.
 Results read_results(const std::filesystem::path& path, const fabric::Topology& topology);
 
 // What `plan --json` and a results file call a port: its GUID or, where it has none, its host.

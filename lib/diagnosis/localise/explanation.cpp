@@ -26,7 +26,9 @@ Explanation::Explanation(const Crossings& crossings, const Priors& priors, doubl
       background_(least_background),
       survival_(crossings.trials().size(), 1 - least_background) {}
 
-double Explanation::most_background() const { return std::max(kMostBackground, 4 * least_background_); }
+double Explanation::most_background() const {
+  return std::max(kMostBackground, 4 * least_background_);
+}
 
 bool Explanation::blames(const paths::Part& part) const {
   return std::ranges::any_of(blames_,

@@ -276,7 +276,7 @@ Localisation pass_verdict(const Window& window, const Explanation& explanation, 
 
   Localisation result{.erring = erring_cables(window, explanation, cases),
                       .by_tables = by_tables,
-.background = explanation.background(),
+                      .background = explanation.background(),
                       .cut_short = explanation.blames().size() >= kMostFaults};
   for (const Case& open : cases) {
     Fault fault = open.fault;

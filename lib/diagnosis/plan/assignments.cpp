@@ -28,7 +28,8 @@ Assignments::Assignments(const Membership& membership, const Orders& orders) {
     const MemberRef* source = membership.find(from);
     const MemberRef* target = membership.find(to);
     if (source != nullptr && target != nullptr) {
-      speed_up(first_of_group[source->group] + source->id, first_of_group[target->group] + target->id);
+      speed_up(first_of_group[source->group] + source->id,
+               first_of_group[target->group] + target->id);
     }
   }
   mark_retests(orders.retest);
@@ -49,7 +50,8 @@ void Assignments::speed_up(std::uint32_t from, std::uint32_t to) {
   add(from, {.port = to});
   std::vector<Entry>& entries = ports_[from].entries;
   if (const auto entry = std::ranges::find(entries, to, &Entry::port);
-      entry != entries.end() && std::ranges::count(entries, true, &Entry::faster) < kMostFasterPeers) {
+      entry != entries.end() &&
+      std::ranges::count(entries, true, &Entry::faster) < kMostFasterPeers) {
     entry->faster = true;
   }
 }
@@ -154,8 +156,8 @@ void Assignments::index_hosts() {
     host.ports.push_back(index);
     host.version = mix(host.version, identities[index]);
     for (const Entry& entry : ports_[index].entries) {
-      const unsigned flags =
-          entry.trial + (2 * entry.near) + (4 * entry.standing) + (8 * entry.retest) + (16 * entry.faster);
+      const unsigned flags = entry.trial + (2 * entry.near) + (4 * entry.standing) +
+                             (8 * entry.retest) + (16 * entry.faster);
       host.version = mix(host.version, identities[entry.port] + flags);
     }
   }

@@ -11,7 +11,7 @@ namespace ibmedic::diagnosis {
 // Probes that the diagnosis asks for, beyond the plan.
 struct Orders {
   std::set<std::pair<Epoch, Epoch>> faster;  // from, to
-  std::set<Epoch> retest;                         // ports that more hosts should connect to
+  std::set<Epoch> retest;                    // ports that more hosts should connect to
 
   bool operator==(const Orders&) const = default;
 };

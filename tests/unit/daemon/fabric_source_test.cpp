@@ -48,7 +48,9 @@ TEST(FabricSource, ASweepThatFailsIsWaitedForOnlyWhereOneHasWorkedBefore) {
   config.sweep.device = "absent";
   for (const std::string known_links : {"", R"({"format":1,"links":[]})"}) {
     const FabricSource source(config, known_links);
-    EXPECT_TRUE(comes_to(source, [](const FabricView& view) { return view.note.find("were not checked") != std::string::npos; }));
+    EXPECT_TRUE(comes_to(source, [](const FabricView& view) {
+      return view.note.find("were not checked") != std::string::npos;
+    }));
     EXPECT_EQ(source.view()->stale, !known_links.empty());
   }
 }

@@ -20,7 +20,7 @@ Finding lossy(const std::string& host, double rate = 0.05) {
           .severity = rate < 0.01 ? Severity::kWarning : Severity::kCritical,
           .subject = {.kind = Subject::Kind::kLink, .ends = {{.name = host, .host = host}}},
           .loss_rate = rate,
-.id = host};
+          .id = host};
 }
 
 class StoredHistory : public testing::Test {

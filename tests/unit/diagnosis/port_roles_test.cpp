@@ -133,7 +133,8 @@ TEST(PortRoles, OnlyTwoThirdsOfOneMakeSetWhatIsExpected) {
   EXPECT_THAT(diagnosis::find_expected_ports(hosts), IsEmpty());
   add(healthy_host("gpu3", 2));
   ASSERT_THAT(diagnosis::find_expected_ports(hosts), ElementsAre(Key("gpu2")));
-  EXPECT_THAT(diagnosis::find_expected_ports(hosts).at("gpu2"), ElementsAre("mlx5_0:1", "mlx5_1:1"));
+  EXPECT_THAT(diagnosis::find_expected_ports(hosts).at("gpu2"),
+              ElementsAre("mlx5_0:1", "mlx5_1:1"));
   add(healthy_host("gpu4", 2));
   add(with_down(healthy_host("gpu5", 2), {1}));
   EXPECT_THAT(diagnosis::find_expected_ports(hosts), IsEmpty());

@@ -106,9 +106,9 @@ class PaperCluster {
         ever.insert(fault);
       }
       for (const Finding& finding : report().findings) {
- ids.insert(finding.id);
-}
- std::ranges::copy(report().bad_hosts(), std::inserter(ever_bad, ever_bad.end()));
+        ids.insert(finding.id);
+      }
+      std::ranges::copy(report().bad_hosts(), std::inserter(ever_bad, ever_bad.end()));
       if (done && done()) {
         return now - began;
       }
@@ -125,7 +125,8 @@ class PaperCluster {
 
   // A new collector takes over, with what the last one had stored.
   void restart_collector() {
-    std::map<std::string, diagnosis::SavedHost> saved(pipeline.evidence().hosts().begin(), pipeline.evidence().hosts().end());
+    std::map<std::string, diagnosis::SavedHost> saved(pipeline.evidence().hosts().begin(),
+                                                      pipeline.evidence().hosts().end());
     std::destroy_at(&pipeline);
     std::construct_at(&pipeline, settings_, now, 1);
     pipeline.restore(saved, {}, now);
@@ -209,16 +210,20 @@ class PaperCluster {
       host.told = std::make_shared<HostStatus>(host.status);
     }
     host.reported = now;
-    pipeline.evidence().take({.host = host.status.name,
-                               .instance = 1,
-                               .status = host.told,
-                               .batches = std::exchange(host.batches, {}),
-                               .progress = host.is_old ? std::vector<PortProgress>() : std::vector{PortProgress{host.port().epoch, host.ledger->unlisted(), host.load, true}},
-.counted_until = now - kLossDeadline,
-.outcomes = std::exchange(host.outcomes, {}),
-                               .reached = std::exchange(host.reached, {}),
-                               .leaving = host.leaving},
-                              name(number), now);
+    pipeline.evidence().take(
+        {.host = host.status.name,
+         .instance = 1,
+         .status = host.told,
+         .batches = std::exchange(host.batches, {}),
+         .progress = host.is_old
+                         ? std::vector<PortProgress>()
+                         : std::vector{PortProgress{host.port().epoch, host.ledger->unlisted(),
+                                                    host.load, true}},
+         .counted_until = now - kLossDeadline,
+         .outcomes = std::exchange(host.outcomes, {}),
+         .reached = std::exchange(host.reached, {}),
+         .leaving = host.leaving},
+        name(number), now);
     host.running = !host.leaving;
     const std::uint64_t version = diagnosis_.assignments->version_of(host.status.name);
     if (std::exchange(host.peers_version, version) != version && version != 0) {

@@ -97,7 +97,7 @@ TEST(PaperSmallSites, TwoHostsClaimOneName) {
   const auto rival = std::make_shared<HostStatus>(site.hosts[0].status);
   for (int beat = 0; beat < 8; ++beat) {
     site.pipeline.evidence().take({.host = "h0", .instance = 2, .status = rival}, "rival",
-                                   site.now);
+                                  site.now);
     site.run(2s);
   }
   EXPECT_THAT(site.report().findings.at(0).summary, HasSubstr("at h0 and rival"));

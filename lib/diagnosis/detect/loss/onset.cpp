@@ -46,7 +46,8 @@ Onset find_onset(const Scope& scope, std::vector<PingFailure> failures) {
     const auto crossed = probed.slots_of(failure.pair);
     slots.assign(crossed.begin(), crossed.end());
     for (const ProbedPairs::Slot slot : slots) {
-      if ((counts[slot] += scope.failed(failure)) >= kFewest) {
+      counts[slot] += scope.failed(failure);
+      if (counts[slot] >= kFewest) {
         const double odds = excess_odds(
             counts[slot], expected * std::max<std::size_t>(probed.crosser_count(slot), 1));
         best = odds > best.odds ? Onset{failure.first, odds, probed.part_of(slot)} : best;
