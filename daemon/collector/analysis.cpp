@@ -194,12 +194,14 @@ void Analysis::tell_fabric(Instant now) {
 void Analysis::describe_hosts(RoundResult& result) const {
   for (const auto& [name, record] : pipeline_.evidence().hosts()) {
     const auto totals = totals_.find(name);
-    result.hosts[name] = {.status = record.status,
-                          .totals = totals == totals_.end() ? PortTotalsByKey() : totals->second,
-                          .presence = record.departed                 ? Presence::kDeparted
-                                      : record.reporting(result.time) ? Presence::kReporting
-                                                                      : Presence::kSilent,
-                          .used_ports = {record.used_ports.begin(), record.used_ports.end()}};
+    result.hosts.emplace_hint(
+        result.hosts.end(), name,
+        HostView{.status = record.status,
+                 .totals = totals == totals_.end() ? PortTotalsByKey() : totals->second,
+                 .presence = record.departed                 ? Presence::kDeparted
+                             : record.reporting(result.time) ? Presence::kReporting
+                                                             : Presence::kSilent,
+                 .used_ports = {record.used_ports.begin(), record.used_ports.end()}});
     if (!record.status->system_name.empty()) {
       result.learned_names[{record.address, record.status->system_name}] = name;
     }

@@ -155,7 +155,7 @@ void PaperAgent::tick(Instant now) {
         ping(port, own, peer);
       }
     }
-    if (now - kLossDeadline - port.open.first >= kCleanBatch) {
+    if (now - kLossDeadline - port.open.first >= (port.has_news ? 1s : kCleanBatch)) {
       close_batch(port);
     }
     if (now >= port.connect_due) {
@@ -182,6 +182,7 @@ void PaperAgent::ping(Port& port, Epoch own, Target& peer) {
   }
   port.open.last = sent;
   ++port.unlisted;
+  port.has_news |= !std::exchange(peer.answered, !lost);
   port.open.add({.peer = peer.epoch,
                  .sent = 1,
                  .lost = lost,
@@ -196,6 +197,7 @@ void PaperAgent::ping(Port& port, Epoch own, Target& peer) {
 
 void PaperAgent::close_batch(Port& port) {
   port.unlisted = 0;
+  port.has_news = false;
   if (!port.open.tallies.empty()) {
     next_.batches.push_back(std::exchange(port.open, {}));
   }

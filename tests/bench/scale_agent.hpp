@@ -38,6 +38,7 @@ class PaperAgent {
     Instant known_since;
     float loss = 0;
     bool faster = false;
+    bool answered = false;
     bool large = false;  // the last ping
   };
   struct Port {
@@ -45,6 +46,7 @@ class PaperAgent {
     std::size_t turn = 0;
     TallyBatch open;
     std::uint32_t unlisted = 0;  // its pings
+    bool has_news = false;       // of a peer that is new, or answers again
     Instant connect_due;
     int connects = 0;
   };

@@ -5,9 +5,9 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from tests.cli.program import ROOT, Site
+from tests.cli.program import PROGRAM, Site
 
-LOAD = ROOT / "build/tests/bench/scale_load"
+LOAD = PROGRAM.parent / "tests/bench/scale_load"
 RAILS = 8
 
 

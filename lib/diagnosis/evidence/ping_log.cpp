@@ -59,6 +59,8 @@ std::size_t PingLog::place_of(PortId port) {
   if (peers_.size() == kMostPeers) {
     return kMostPeers;
   }
+  // Peers come few at a time, and a collector has many logs, so doubling would waste much.
+  peers_.reserve(peers_.size() + 4 - (peers_.size() % 4));
   peers_.push_back({.port = port});
   return peers_.size() - 1;
 }

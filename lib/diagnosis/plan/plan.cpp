@@ -20,8 +20,8 @@ std::vector<paths::Pair> pairs_of(const Draft& draft) {
     for (const EndpointId dst : draft.peers(src)) {
       pairs.push_back({.src = src, .dst = dst});
     }
+    std::sort(pairs.end() - std::ssize(draft.peers(src)), pairs.end());
   }
-  std::ranges::sort(pairs);
   return pairs;
 }
 
@@ -107,6 +107,12 @@ std::vector<BlindCable> blind_cables(const Draft& draft, const std::vector<bool>
 }
 
 }  // namespace
+
+std::vector<paths::Pair> basic_pairs(const paths::PathModel& model, paths::Endpoints endpoints) {
+  Draft draft(model, endpoints);
+  choose_on_rings(draft);
+  return pairs_of(draft);
+}
 
 Plan make_plan(const paths::PathModel& model, paths::Endpoints endpoints) {
   Draft draft(model, endpoints);

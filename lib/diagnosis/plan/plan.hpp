@@ -33,4 +33,8 @@ struct Plan {
 // fewer than kMaxPeers, which leaves room for extra probes.
 Plan make_plan(const paths::PathModel& model, paths::Endpoints endpoints);
 
+// Most of those pairs in a fraction of the time: all but those that are added for thinly probed
+// trunks.
+std::vector<paths::Pair> basic_pairs(const paths::PathModel& model, paths::Endpoints endpoints);
+
 }  // namespace ibmedic::plan

@@ -44,7 +44,10 @@ bool still_fits(paths::Endpoints old, paths::Endpoints present,
 }  // namespace
 
 Planner::Made Planner::make(const Wish& wish) {
-  return {wish.model, wish.endpoints, plan::make_plan(*wish.model, wish.endpoints)};
+  return {wish.model, wish.endpoints,
+          wish.basic ? plan::Plan{plan::basic_pairs(*wish.model, wish.endpoints)}
+                     : plan::make_plan(*wish.model, wish.endpoints),
+          wish.basic};
 }
 
 Planner::Choice Planner::choose(const std::string& group, const Model& model,
@@ -54,10 +57,12 @@ Planner::Choice Planner::choose(const std::string& group, const Model& model,
   Made& made = kept.made;
   std::vector<EndpointId> matches = match(made.endpoints, endpoints);
   const auto waiting = std::ranges::find(wishes_, group, &Wish::group);
-  const bool fits = made.model.lock() == model && still_fits(made.endpoints, endpoints, matches);
+  const bool fits =
+      !made.basic && made.model.lock() == model && still_fits(made.endpoints, endpoints, matches);
   if (!fits && endpoints.size() > kMostPlannedAtOnce) {
     Wish& wish = waiting == wishes_.end() ? wishes_.emplace_back(Wish{group}) : *waiting;
     wish.model = model;
+    wish.basic = 2 * made.endpoints.size() < endpoints.size();
     wish.endpoints = {endpoints.begin(), endpoints.end()};
   } else if (waiting != wishes_.end()) {
     wishes_.erase(waiting);

@@ -14,7 +14,7 @@
 namespace ibmedic::diagnosis {
 
 // Keeps each group's plan for as long as it holds. A large group takes seconds to plan, so that is
-// done on another thread, and meanwhile its ports go on as they were.
+// done on another thread, and meanwhile its ports go on as they were, or with the basic pairs.
 class Planner {
  public:
   using Model = std::shared_ptr<const paths::PathModel>;
@@ -39,6 +39,7 @@ class Planner {
     std::weak_ptr<const paths::PathModel> model;
     std::vector<paths::Endpoint> endpoints;
     plan::Plan plan;
+    bool basic = false;
   };
   struct Kept {
     Made made;
@@ -51,6 +52,7 @@ class Planner {
     std::optional<Instant> waiting_since;
     std::size_t ports_seen = 0;
     Instant grew;
+    bool basic = false;  // the group has no peers to go on with
   };
 
   static Made make(const Wish& wish);

@@ -32,8 +32,13 @@ TEST_F(LargePlans, ANewPortWaitsForTheNextPlanWhileTheOthersGoOn) {
   present_.pop_back();
   EXPECT_TRUE(choose().pairs.empty());
   finish();
+  const Planner::Choice basic = choose();
+  EXPECT_EQ(std::ranges::count(basic.planned, false), 0);
+  finish();
   const Planner::Choice first = choose();
   EXPECT_EQ(first.pairs, plan::make_plan(*model_, present_).pairs);
+  EXPECT_GT(2 * basic.pairs.size(), first.pairs.size());
+  EXPECT_TRUE(std::ranges::includes(first.pairs, basic.pairs));
 
   present_ = tree_.endpoints;
   const Planner::Choice meanwhile = choose();
@@ -54,8 +59,10 @@ TEST_F(LargePlans, WaitsForPortsThatAreStillArriving) {
 }
 
 TEST_F(LargePlans, APortThatGoesAndReturnsHasItsPeersAtOnce) {
-  choose();
-  finish();
+  for (int step = 0; step < 2; ++step) {
+    choose();
+    finish();
+  }
   const std::vector<paths::Pair> whole = choose().pairs;
   present_.erase(present_.begin());
   const auto own = std::ranges::count_if(whole, [](paths::Pair pair) { return touches(pair, 0); });
