@@ -123,6 +123,7 @@ Report report_window(const paths::PathModel& model, paths::Endpoints endpoints,
     usual_us = tally.min_rtt_us > 0 ? std::min(usual_us, *tally.min_rtt_us) : usual_us;
   }
   std::vector<Symptom> symptoms;
+  symptoms.reserve(loss.faults.size());
   for (const localise::Fault& fault : loss.faults) {
     symptoms.push_back(diagnosis::loss_symptom(fault, circumstances_of(fault, tallies, usual_us),
                                                diagnosis::Doubt::kOfFile));

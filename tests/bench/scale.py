@@ -27,7 +27,7 @@ FAULTS = {
 }
 # Adaptive routing spreads the others over the whole fabric, where only counters tell them apart.
 ADAPTIVE_FAULTS = ["dead host cable", "port down", "dead uplink", "dead leaf"]
-PATIENCE_SECONDS = 240
+PATIENCE_SECONDS = 150
 SCRAPE_SECONDS = 15
 
 

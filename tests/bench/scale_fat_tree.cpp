@@ -57,10 +57,9 @@ fabric::PortRef FatTree::place(int port) const { return at(core(kHalf, 0) + port
 void FatTree::add_nodes() {
   fabric::Topology& topology = fabric_.topology;
   for (fabric::NodeId id = 0; id < place(0).node; ++id) {
-    const fabric::NodeId number = (subnet_ * place(0).node) + id;
     const char* const tier = id < spine(0, 0) ? "leaf" : id < core(0, 0) ? "spine" : "core";
-    topology.add_node(fabric::NodeKind::kSwitch, 0xfc6a1c0300000000 + number,
-                      fmt::format("{}{:04}", tier, number), 2 * kHalf);
+    topology.add_node(fabric::NodeKind::kSwitch, 0xfc6a1c0300000000 + id,
+                      fmt::format("{}{:04}", tier, id), 2 * kHalf);
     topology.nodes[id].ports[0].lid = (hosts_ * kRails) + 1 + id;
   }
   for (int port = 0; port < hosts_ * kRails; ++port) {
@@ -108,10 +107,10 @@ void FatTree::route(int leaf, int slot, fabric::Lid lid) {
 }
 
 void FatTree::write(const std::filesystem::path& folder) const {
-  std::ofstream topology(folder / "topology.txt", std::ios::app);
+  std::ofstream topology(folder / "topology.txt");
   fabric::write_node_records(topology, fabric_);
   // As OpenSM dumps them, but without its comments, which would make 6 GB of it.
-  std::ofstream routes(folder / "routes.txt", std::ios::app);
+  std::ofstream routes(folder / "routes.txt");
   const int top = hosts_ * kRails;
   std::string lines;
   for (int lid = 1; lid <= top; ++lid) {

@@ -13,7 +13,7 @@ inline constexpr int kHalf = 32;  // of a switch's ports: the first lead down, a
 // Three tiers of 64-port switches, routed by destination. Each leaf has one rail of 32 hosts.
 class FatTree {
  public:
-  // Subnets differ in their names and GUIDs, and have the same LIDs.
+  // Subnets differ in their hosts' names and GUIDs, and have the same LIDs.
   explicit FatTree(int hosts, int subnet = 0);
 
   static std::string host_name(int host);
@@ -28,7 +28,7 @@ class FatTree {
   fabric::NodeId spine(int pod, int number) const;
   fabric::NodeId core(int group, int number) const;
 
-  // Adds to topology.txt and routes.txt.
+  // As topology.txt and routes.txt.
   void write(const std::filesystem::path& folder) const;
 
  private:

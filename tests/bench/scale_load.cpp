@@ -7,8 +7,9 @@
 //   port 1: a port goes down
 //   repair 0
 //   lists 0: how many peer lists have been sent
-// The answer to a fault is its subject, as JSON. Faults are in the first subnet. With ADAPTIVE 1,
-// traffic spreads over the uplinks whatever the tables say, and there is no trunk or core to break.
+// The answer to a fault is its subject, as JSON. A collector has the topology of one subnet, so the
+// files and the faults are of the first. With ADAPTIVE 1, traffic spreads over the uplinks whatever
+// the tables say, and there is no trunk or core to break.
 #include <cmath>
 #include <deque>
 #include <iostream>
@@ -34,9 +35,9 @@ class Crowd {
         endpoints_(paths::endpoints_of(model_.topology())),
         adaptive_(adaptive),
         weather_{.chance_loss = chance_loss} {
+    tree_.write(folder);
     for (int subnet = 0; subnet < subnets; ++subnet) {
       const FatTree tree(hosts / subnets, subnet);
-      tree.write(folder);
       for (int host = 0; host < hosts / subnets; ++host) {
         agents_.emplace_back(tree.first_host() + host, tree, weather_);
       }
