@@ -58,7 +58,7 @@ class Script {
 
   // These only change the state.
   void lose(const Fault& part, double rate, Duration from, Duration until);
-  void set_port(int host, PortState state, Duration from, Duration until);
+  void set_port(int host, PortState port, Duration from, Duration until);
   void set_agent(int host, State::Agent agent, Duration from, Duration until);
   void power_off(fabric::NodeId leaf, Duration from, Duration until);
   void reboot(int host, Duration from, Duration until, bool cleanly);

@@ -75,6 +75,7 @@ class Sweeps {
   void sweep(const State& state, Instant now, diagnosis::FabricState& known) {
     const fabric::Topology& topology = site_.topology();
     std::vector<bool> down;
+    down.reserve(topology.links.size());
     std::vector<int> downs(topology.links.size());
     for (const fabric::Link& link : topology.links) {
       down.push_back(state.switch_off[link.ends[0].node] || state.switch_off[link.ends[1].node]);

@@ -61,7 +61,7 @@ void deliver(std::string_view bytes, diagnosis::Pipeline& pipeline, Instant now)
 
 void fuzz(std::string_view input) {
   const Instant start = Clock::now() - 60s;  // times travel as ages
-  diagnosis::Pipeline pipeline({}, diagnosis::Reach(), start);
+  diagnosis::Pipeline pipeline({}, start, 1);
   for (const Instant now : {start, start + 30s, start + 60s}) {
     for (Epoch host = 1; host <= kHosts; ++host) {
       const std::string bytes = protocol::encode(beat_of(host, now));
