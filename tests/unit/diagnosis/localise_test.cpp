@@ -268,10 +268,12 @@ TEST(Tables, AHandfulOfChanceLossesBesideARealFaultNamesNothing) {
   int left = 4;
   for (PairCount& tally : tallies) {
     if (tally.lost == 0 && site.ups({tally.src, tally.dst}, 1, 2) > 0 &&
-        tally.src % 8 == 4 - left && left-- > 0) {
+        tally.src % 8 == 4 - left && left > 0) {
       tally.lost = 1;
+      --left;
     }
   }
+  ASSERT_EQ(left, 0);
   EXPECT_THAT(report_window(site.model, site.endpoints, tallies, {}, {}).bad_links(),
               ElementsAre(site.cable(40)));
 }

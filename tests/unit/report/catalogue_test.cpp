@@ -38,6 +38,8 @@ TEST(Catalogue, GivesEachCodeItsKind) {
                                                      {"no_subnet_manager", Kind::kUnmanaged},
                                                      {"packet_loss", Kind::kLoss},
                                                      {"link_errors", Kind::kErrors},
+                                                     {"link_silent", Kind::kErrors},
+                                                     {"switch_silent", Kind::kErrors},
                                                      {"congestion", Kind::kCongestion},
                                                      {"high_latency", Kind::kDelay},
                                                      {"qp_create_failed", Kind::kQpFailure},
