@@ -30,7 +30,8 @@ constexpr unsigned kOfPath = kinds(kFlapping, kDown, kUnmanaged, kDead, kLoss, k
 constexpr unsigned kOfAgent = kinds(kUnreachable, kStalled, kSilent);
 
 constexpr std::array kRules = std::to_array<Rule>({
-    {kOfPath, Place::kSame, kOfPath | kinds(kCongestion)},
+    {kinds(kFlapping, kDown, kUnmanaged, kDead), Place::kSame, kinds(kUnmanaged)},
+    {kOfPath, Place::kSame, kinds(kFlapping, kDown, kDead, kLoss, kErrors, kCongestion)},
     {kinds(kLoss, kCongestion), Place::kSame, kinds(kDelay)},
     {kinds(kDown, kUnreachable), Place::kSame, kOfAgent},
     {kinds(kNoDevice, kUnreachable), Place::kBelow, kOfPath | kinds(kQpFailure)},

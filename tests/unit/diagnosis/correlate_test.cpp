@@ -90,6 +90,18 @@ TEST_F(Correlate, LossAndErrorsOfOneCableAreOneFault) {
   EXPECT_THAT(found[0].evidence, Contains("link_errors"));
 }
 
+TEST_F(Correlate, AFaintLossDoesNotMakeItsHostTheCauseOfAWaitForTheSubnetManager) {
+  Symptom faint = loss(site.cable(3));
+  faint.severity = Severity::kWarning;
+  const Symptom waits = reported({"port_down",
+                                  Severity::kCritical,
+                                  on_host(site.cable(3)),
+                                  {Subject{.kind = Subject::Kind::kFabric}}},
+                                 Source::kAgent);
+  ASSERT_EQ(waits.kind, Kind::kUnmanaged);
+  EXPECT_THAT(report_of({faint, waits}).bad_hosts(), IsEmpty());
+}
+
 TEST_F(Correlate, APortThatIsDownSaysMoreThanItsLoss) {
   Subject host_end_only = site.cable(3);
   host_end_only.ends.pop_back();
