@@ -91,8 +91,11 @@ void drop_replaced(const Scope& scope, std::vector<Symptom>& known, const Window
     const auto is_it = [&](const localise::Fault& one) {
       return part_id(one.subject) == part_id(old.subject);
     };
+    // A later window has only part of the evidence, and these end once their hosts answer.
+    const bool of_hosts =
+        !old.subject.own_host().empty() || (old.kind == Kind::kDead && !old.cut_off_hosts.empty());
     if (named.contains(old.serial) || (!has_no_part(old) && std::ranges::any_of(suspects, is_it)) ||
-        (!whole && !has_no_part(old) && !old.subject.own_host().empty())) {
+        (!whole && !has_no_part(old) && of_hosts)) {
       continue;
     }
     std::vector<const Symptom*> others;
