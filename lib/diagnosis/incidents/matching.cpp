@@ -52,7 +52,8 @@ class Matcher {
     }
     for (std::size_t index = 0; index < faults.size(); ++index) {
       const Symptom& lead = faults[index].lead;
-      if (Incident* outage = same[index] == nullptr ? find_outage(lead) : nullptr) {
+      const bool is_new = same[index] == nullptr || same[index]->clearing;
+      if (Incident* outage = is_new ? find_outage(lead, same[index]) : nullptr) {
         const std::vector<std::string> hosts = hosts_in(lead);
         result_.stragglers[outage].insert(hosts.begin(), hosts.end());
       } else if (same[index] != nullptr || (!lead.tentative && !is_left_over(lead))) {
@@ -83,9 +84,10 @@ class Matcher {
     return nullptr;
   }
 
-  Incident* find_outage(const Symptom& lead) const {
+  Incident* find_outage(const Symptom& lead, const Incident* own) const {
     const auto found = std::ranges::find_if(incidents_, [&](const Incident& incident) {
-      return !result_.absorbed.contains(&incident) && is_straggler(lead, incident, now_);
+      return &incident != own && !result_.absorbed.contains(&incident) &&
+             is_straggler(lead, incident, now_);
     });
     return found == incidents_.end() ? nullptr : &*found;
   }

@@ -62,6 +62,19 @@ TEST_F(Lifecycle, TheIdStaysWhileTheVerdictSharpens) {
   EXPECT_THAT(ids, SizeIs(1));
 }
 
+TEST_F(Lifecycle, ARepairedHostThatIsLateBackFromAnOutageIsStillItsVictim) {
+  show(on_port("packet_loss"), 3s);
+  show({}, 30s);
+  Symptom later = outage();
+  later.began = now;
+  show(later, 3s);
+  const std::vector<Finding> findings = show(on_port("port_down"), 1s);
+  ASSERT_THAT(findings, SizeIs(2));
+  EXPECT_TRUE(findings[0].clearing);
+  EXPECT_EQ(findings[0].code, "packet_loss");
+  EXPECT_THAT(findings[1].cut_off_hosts, ElementsAre("h1"));
+}
+
 TEST_F(Lifecycle, WhatSaysLessMustOutlastWhatWasSeen) {
   show(on_port("port_down"), 3s);
   EXPECT_EQ(show(on_port("packet_loss"), 25s).at(0).code, "port_down");
