@@ -135,6 +135,12 @@ class Matcher {
         earlier.push_back(&incident);
       }
     }
+    // Ports that wait for a subnet manager say nothing of a fault that one of them had before.
+    std::erase_if(earlier, [&](const Incident* one) {
+      const Symptom& old = one->fault.lead;
+      return fault.lead.kind == Kind::kUnmanaged && old.kind != Kind::kUnmanaged &&
+             level_of(old.subject) > level_of(fault.lead.subject);
+    });
     std::ranges::sort(earlier, {},
                       [](const Incident* one) { return std::tie(one->began, one->id); });
     for (Incident* incident : earlier) {

@@ -75,6 +75,15 @@ TEST_F(Lifecycle, ARepairedHostThatIsLateBackFromAnOutageIsStillItsVictim) {
   EXPECT_THAT(findings[1].cut_off_hosts, ElementsAre("h1"));
 }
 
+TEST_F(Lifecycle, AWaitForTheSubnetManagerDoesNotTakeOverAHostsFault) {
+  Symptom broken = on_port("port_down");
+  Symptom waits = outage();
+  waits.kind = Kind::kUnmanaged;
+  broken.serial = waits.serial = 1;
+  show(broken, 1min);
+  EXPECT_THAT(Report{.findings = show(waits, 20s)}.bad_hosts(), ElementsAre("h1"));
+}
+
 TEST_F(Lifecycle, WhatSaysLessMustOutlastWhatWasSeen) {
   show(on_port("port_down"), 3s);
   EXPECT_EQ(show(on_port("packet_loss"), 25s).at(0).code, "port_down");
