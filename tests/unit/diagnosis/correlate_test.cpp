@@ -28,6 +28,7 @@ class Correlate : public testing::Test {
 
   void know(bool topology) {
     std::vector<fabric::AgentPort> ports;
+    ports.reserve(site.endpoints.size());
     for (const paths::Endpoint& endpoint : site.endpoints) {
       ports.push_back(
           {endpoint.end.host, endpoint.end.device, 1, topology ? endpoint.end.guid : 0});
@@ -210,6 +211,7 @@ TEST_F(Correlate, TheOrderOfTheSymptomsDoesNotMatter) {
       distinct.emplace(code + describe(symptom.subject), std::move(symptom));
     }
     std::vector<Symptom> symptoms;
+    symptoms.reserve(distinct.size());
     for (const auto& [name, symptom] : distinct) {
       symptoms.push_back(symptom);
     }
