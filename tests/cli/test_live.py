@@ -19,3 +19,16 @@ def test_every_row_meets_every_goal(knows):
     }
     assert {run: found for run, found in flaws.items() if found} == {}
     assert [str(run) for run, result in results.items() if result["left_open"]] == []
+
+
+@pytest.mark.parametrize(
+    "name, knows, seed",
+    [
+        ("4 a trunk loses all in bursts", "T", 2001),
+        ("9 0.3% on a host's cable", "N", 1007),
+        ("16 a rack loses power", "S", 2005),
+    ],
+)
+def test_a_history_that_once_gave_a_wrong_verdict(name, knows, seed):
+    runs = [run for run in live.row_runs([seed], knows) if run.name == name]
+    assert [live.flaws(result) for result in live.play(runs, jobs=1).values()] == [[]]

@@ -72,6 +72,13 @@ class Follower {
       if (course.ended) {
         end(symptom, *course.ended);
         over.insert(symptom.serial);
+        // Without routes, a dead switch gets some of its trunks named too.
+        for (const Symptom& other : known_) {
+          if (symptom.kind == Kind::kDead && other.began >= symptom.began - 2s &&
+              paths::is_cable_of(other.subject, symptom.subject)) {
+            over.insert(other.serial);
+          }
+        }
         continue;
       }
       if (!course.failures.empty()) {

@@ -138,7 +138,7 @@ void Incidents::update(std::vector<Fault> faults, const PartGraph& graph, Instan
       return now - victim.second > std::min(grace, std::max(clear_after_, kLossDeadline));
     });
   }
-  const Matches matches = match(incidents_, faults, graph, now);
+  const Matches matches = match(incidents_, faults, graph);
   std::set<const Incident*> present;
   for (const auto& [index, known] : matches.faults) {
     Incident& incident = known != nullptr ? *known : open(faults[index], now);

@@ -14,10 +14,10 @@ std::vector<std::string> hosts_in(const Symptom& lead) {
                                                : std::vector<std::string>();
 }
 
-bool is_straggler(const Symptom& lead, const Incident& incident, Instant now) {
+bool is_straggler(const Symptom& lead, const Incident& incident) {
   const Symptom& cause = incident.fault.lead;
   const std::string_view family = family_of(lead);
-  // Hosts that lose power together are found unreachable one by one, within seconds.
+  // Hosts that lose power together are found unreachable one by one, as others ping them.
   const bool graver = lead.severity > cause.severity;
   if (incident.victims.empty() || (family != "path" && family != "presence") ||
       level_of(lead.subject) < level_of(cause.subject) ||
@@ -26,15 +26,14 @@ bool is_straggler(const Symptom& lead, const Incident& incident, Instant now) {
   }
   const std::vector<std::string> hosts = hosts_in(lead);
   return !hosts.empty() && std::ranges::all_of(hosts, [&](const std::string& host) {
-    const auto victim = incident.victims.find(host);
-    return victim != incident.victims.end() && (!graver || now - victim->second < 5s);
+    return incident.victims.contains(host);
   });
 }
 
 class Matcher {
  public:
-  Matcher(std::list<Incident>& incidents, const PartGraph& graph, Instant now)
-      : incidents_(incidents), graph_(graph), now_(now) {
+  Matcher(std::list<Incident>& incidents, const PartGraph& graph)
+      : incidents_(incidents), graph_(graph) {
     for (Incident& incident : incidents) {
       by_key_.emplace(key_of(incident.fault.lead), &incident);
       for (const std::uint64_t serial : incident.serials) {
@@ -87,7 +86,7 @@ class Matcher {
   Incident* find_outage(const Symptom& lead, const Incident* own) const {
     const auto found = std::ranges::find_if(incidents_, [&](const Incident& incident) {
       return &incident != own && !result_.absorbed.contains(&incident) &&
-             is_straggler(lead, incident, now_);
+             is_straggler(lead, incident);
     });
     return found == incidents_.end() ? nullptr : &*found;
   }
@@ -157,7 +156,6 @@ class Matcher {
 
   std::list<Incident>& incidents_;
   const PartGraph& graph_;
-  Instant now_;
   std::multimap<std::string, Incident*> by_key_;
   std::unordered_map<std::uint64_t, Incident*> by_serial_;
   std::set<const Incident*> taken_;
@@ -192,8 +190,8 @@ std::string key_of(const Symptom& symptom) {
 }
 
 Matches match(std::list<Incident>& incidents, const std::vector<Fault>& faults,
-              const PartGraph& graph, Instant now) {
-  return Matcher(incidents, graph, now).run(faults);
+              const PartGraph& graph) {
+  return Matcher(incidents, graph).run(faults);
 }
 
 }  // namespace ibmedic::diagnosis

@@ -19,6 +19,6 @@ struct Matches {
 };
 
 Matches match(std::list<Incident>& incidents, const std::vector<Fault>& faults,
-              const PartGraph& graph, Instant now);
+              const PartGraph& graph);
 
 }  // namespace ibmedic::diagnosis

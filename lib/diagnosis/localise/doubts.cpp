@@ -80,6 +80,9 @@ bool may_be_its_leaf(const Window& window, const Explanation& explanation, const
 }  // namespace
 
 bool is_echo(const Window& window, const Explanation& explanation, std::size_t index) {
+  if (window.priors.is_believed(explanation.blames()[index].suspect.part)) {
+    return false;
+  }
   Explanation others = explanation;
   Blame blame = others.remove(index);
   Survival least = others.survival();

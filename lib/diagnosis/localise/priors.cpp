@@ -96,7 +96,7 @@ void Priors::charge_switches() {
 
 double Priors::cost(const Suspect& suspect) const {
   constexpr double kBelieved = 3;
-  if (std::ranges::count(believed_, suspect.part) > 0) {
+  if (is_believed(suspect.part)) {
     return kBelieved;
   }
   switch (suspect.part.kind) {
@@ -142,7 +142,7 @@ std::uint64_t Priors::damaged(const Part& part) const {
 
 double Priors::credit(const Part& part, double lost) const {
   const std::uint64_t count = errors(part);
-  if (count == 0 || std::ranges::count(believed_, part) > 0) {
+  if (count == 0 || is_believed(part)) {
     return 0;
   }
   // A cable is one among those with as many errors, no longer one among all.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -14,6 +15,10 @@ class Priors {
   Priors(const paths::PathModel& model, paths::Endpoints endpoints, const Trials& trials,
          double evidence, const fabric::ErrorGrowth& errors,
          std::span<const paths::Part> believed = {});
+
+  [[nodiscard]] bool is_believed(const paths::Part& part) const {
+    return std::ranges::count(believed_, part) > 0;
+  }
 
   // What a suspect must gain in likelihood to be blamed, by the number of its kind.
   [[nodiscard]] double cost(const Suspect& suspect) const;

@@ -132,6 +132,22 @@ void management_cut(const Site&, Random& random, Script& script) {
   script.faults.push_back({Part::kFabric, 0, from, from + 3min});
 }
 
+// Its ports stay up.
+void lose_on_leaf(const Site& site, Random& random, Script& script, double rate) {
+  const Duration from = start(random);
+  script.add_loss({Part::kSwitch, site.leaf(any_host(site, random)), from, from + 6min}, rate);
+}
+
+void faint_cable_behind_trunk(const Site& site, Random& random, Script& script) {
+  const Fault faint = cable(site, random, 12min);
+  script.add_loss(faint, 0.003);
+  const auto uplink = std::ranges::find_if(site.trunks(), [&](fabric::LinkId id) {
+    return std::ranges::count(site.topology().links[id].ends, site.leaf(faint.id),
+                              &fabric::PortRef::node) > 0;
+  });
+  script.add_loss({Part::kTrunk, *uplink, faint.from + 5min, faint.from + 8min}, 0.3);
+}
+
 // A fault of 12 minutes, of which all but the first and the last are hidden.
 Fault hidden(Fault fault, Script& script, Agent agent) {
   fault.steady = false;
@@ -139,125 +155,99 @@ Fault hidden(Fault fault, Script& script, Agent agent) {
   return fault;
 }
 
-// The head of a row's function.
-#define WRITE []([[maybe_unused]] const Site& site, [[maybe_unused]] Random& random, Script& script)
-
 constexpr std::array kRows = std::to_array<Row>({
-    {0, "5% on a host's cable", WRITE { script.add_loss(cable(site, random, 3min), 0.05);
-}  // namespace
-}  // namespace ibmedic::live
-, {1, "a healthy hour with a rolling reboot", rolling_reboot},
-    {2, "a dead cable", WRITE{script.add_loss(cable(site, random, 2min), 1);
+    {0, "5% on a host's cable", [](const Site& site, Random& random, Script& script) { script.add_loss(cable(site, random, 3min), 0.05);
 }
+},{1, "a healthy hour with a rolling reboot", rolling_reboot},
+    {2, "a dead cable", [](const Site& site, Random& random, Script& script) {script.add_loss(cable(site, random, 2min), 1);
 }
-, {3, "a port is down", WRITE{add_port_down(script, cable(site, random, 2min));
+},{3, "a port is down", [](const Site& site, Random& random, Script& script) {add_port_down(script, cable(site, random, 2min));
 }
+},{4, "a cable loses all in bursts", [](const Site& site, Random& random, Script& script) {script.add_bursts(cable(site, random, 8min), 1min);
 }
-, {4, "a cable loses all in bursts", WRITE{script.add_bursts(cable(site, random, 8min), 1min);
+},{4, "a trunk loses all in bursts", [](const Site& site, Random& random, Script& script) {script.add_bursts(trunk(site, random, 8min), 1min);
 }
+},{5, "a link flaps", [](const Site& site, Random& random, Script& script) {add_flaps(script, cable(site, random, 8min));
 }
-, {4, "a trunk loses all in bursts", WRITE{script.add_bursts(trunk(site, random, 8min), 1min);
-}
-}
-, {5, "a link flaps", WRITE{add_flaps(script, cable(site, random, 8min));
-}
-}
-, {6, "three hosts of a leaf flap together", flapping_leaf},
-    {7, "three hosts of three leaves flap", WRITE{Duration from = start(random);
+},{6, "three hosts of a leaf flap together", flapping_leaf},
+    {7, "three hosts of three leaves flap", [](const Site& site, Random& random, Script& script) {Duration from = start(random);
 for (const std::uint32_t host : apart(site, random, 3)) {
   add_flaps(script, {Part::kCable, host, from, from + 8min, true});
   from += 17s;
 }
 }
+},{8, "0.1% on a host's cable", [](const Site& site, Random& random, Script& script) {script.add_loss(cable(site, random, 15min), 0.001);
 }
-, {8, "0.1% on a host's cable", WRITE{script.add_loss(cable(site, random, 15min), 0.001);
+},{8, "0.1% on a trunk", [](const Site& site, Random& random, Script& script) {script.add_loss(trunk(site, random, 15min), 0.001);
 }
+},{9, "0.3% on a host's cable", [](const Site& site, Random& random, Script& script) {script.add_loss(cable(site, random, 15min), 0.003);
 }
-, {8, "0.1% on a trunk", WRITE{script.add_loss(trunk(site, random, 15min), 0.001);
+},{10, "0.3% on a trunk", [](const Site& site, Random& random, Script& script) {script.add_loss(trunk(site, random, 15min), 0.003);
 }
-}
-, {9, "0.3% on a host's cable", WRITE{script.add_loss(cable(site, random, 15min), 0.003);
-}
-}
-, {10, "0.3% on a trunk", WRITE{script.add_loss(trunk(site, random, 15min), 0.003);
-}
-}
-, {11, "5% on a cable and a trunk", WRITE{script.add_loss(cable(site, random, 4min), 0.05);
+},{11, "5% on a cable and a trunk", [](const Site& site, Random& random, Script& script) {script.add_loss(cable(site, random, 4min), 0.05);
 Fault later = trunk(site, random, 6min);
 later.from += 2min;
 script.add_loss(later, 0.05);
 }
-}
-, {12, "four dead cables under four leaves", WRITE{const Duration from = start(random);
+},{12, "four dead cables under four leaves", [](const Site& site, Random& random, Script& script) {const Duration from = start(random);
 for (const std::uint32_t host : apart(site, random, 4)) {
   script.add_loss({Part::kCable, host, from, from + 2min}, 1);
 }
 }
-}
-, {13, "congestion on every fourth host", WRITE{std::vector<int> hosts;
+},{13, "congestion on every fourth host", [](const Site& site, Random& random, Script& script) {std::vector<int> hosts;
 for (int host = static_cast<int>(random() % 4); host < site.host_count(); host += 4) {
   hosts.push_back(host);
 }
 congest(script, random, hosts, start(random));
 }
-}
-, {14, "congestion on four hosts", WRITE{const auto hosts = apart(site, random, 4);
+},{14, "congestion on four hosts", [](const Site& site, Random& random, Script& script) {const auto hosts = apart(site, random, 4);
 congest(script, random, {hosts.begin(), hosts.end()}, start(random));
 }
-}
-, {15, "congestion on two leaves", WRITE{std::vector<int> hosts;
+},{15, "congestion on two leaves", [](const Site& site, Random& random, Script& script) {std::vector<int> hosts;
 for (const std::uint32_t host : apart(site, random, 2)) {
   std::ranges::copy(site.hosts_on(site.leaf(host)), std::back_inserter(hosts));
 }
 congest(script, random, hosts, start(random));
 }
-}
-, {16, "a rack loses power", rack_power}, {17, "a leaf is off", leaf_power},
+},{16, "a rack loses power", rack_power}, {17, "a leaf is off", leaf_power},
     {18, "the management network is cut", management_cut},
-    {19, "a failover loses 30% for 2 s", WRITE{lose_between_leaves(script, start(random));
+    {19, "a failover loses 30% for 2 s", [](const Site&, Random& random, Script& script) {lose_between_leaves(script, start(random));
 script.length = 8min;
 }
+},{20, "a failover with all ports in INIT",
+   [](const Site& site, Random& random, Script& script) {fail_over_slowly(site, random, script, start(random));
 }
-, {20, "a failover with all ports in INIT",
-   WRITE{fail_over_slowly(site, random, script, start(random));
-}
-}
-, {21, "5% on two cables of four hosts", WRITE{const Duration from = start(random);
+},{21, "5% on two cables of four hosts", [](const Site& site, Random& random, Script& script) {const Duration from = start(random);
 for (const std::uint32_t host : apart(site, random, 2)) {
   script.add_loss({Part::kCable, host, from, from + 4min}, 0.05);
 }
-}
-, true
-}
-, {22, "a dead cable, then a pause", WRITE{const Fault fault = cable(site, random, 12min);
+},true
+},{22, "a dead cable, then a pause", [](const Site& site, Random& random, Script& script) {const Fault fault = cable(site, random, 12min);
 script.add_loss(fault, 1);
 script.at(fault.from + 1min, [](State& state) { state.paused = true; });
 script.at(fault.until - 1min, [](State& state) { state.paused = false; });
 }
+},{23, "a dead cable, then its agent freezes",
+   [](const Site& site, Random& random, Script& script) {script.add_loss(hidden(cable(site, random, 12min), script, Agent::kFrozen), 1);
 }
-, {23, "a dead cable, then its agent freezes",
-   WRITE{script.add_loss(hidden(cable(site, random, 12min), script, Agent::kFrozen), 1);
+},{24, "a port is down, then its agent stops",
+   [](const Site& site, Random& random, Script& script) {add_port_down(script, hidden(cable(site, random, 12min), script, Agent::kStopped));
 }
-}
-, {24, "a port is down, then its agent stops",
-   WRITE{add_port_down(script, hidden(cable(site, random, 12min), script, Agent::kStopped));
-}
-}
-, {25, "two RoCE networks with no route", WRITE{script.routed = true;
+},{25, "two RoCE networks with no route", [](const Site&, Random&, Script& script) {script.routed = true;
 script.length = 8min;
 script.at(0s, [](State& state) { state.hosts[2].network = state.hosts[3].network = 1; });
-}
-, true
-}
-, {26, "transfers stall, then corrupt, until a repair",
-   WRITE{const Fault fault = cable(site, random, 2min);
+},true
+},{26, "transfers stall, then corrupt, until a repair",
+   [](const Site& site, Random& random, Script& script) {const Fault fault = cable(site, random, 2min);
 script.at(fault.from, [=](State& state) { state.hosts[fault.id].corrupts = true; });
 script.at(fault.until, [=](State& state) { state.hosts[fault.id].corrupts = false; });
 script.faults.push_back(fault);
-}
-, true
-}
-,
+},true
+},
+    {27, "a leaf loses 5%", [](const Site& site, Random& random, Script& script) { lose_on_leaf(site, random, script, 0.05); }},
+    {28, "a leaf passes nothing", [](const Site& site, Random& random, Script& script) { lose_on_leaf(site, random, script, 1); }},
+    {29, "0.3% on a cable, then 30% on its leaf's uplink", faint_cable_behind_trunk},
+    {30, "5% on a trunk for 15 s", [](const Site& site, Random& random, Script& script) { script.add_loss(trunk(site, random, 15s), 0.05); script.length = 9min; }},
 });
 
 void add_random_fault(const Site& site, Random& random, Script& script, std::uint32_t host) {

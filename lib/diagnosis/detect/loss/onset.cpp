@@ -43,6 +43,7 @@ Onset find_onset(const Scope& scope, std::vector<PingFailure> failures) {
   std::vector<ProbedPairs::Slot> slots;
   for (const PingFailure& failure : failures) {
     const double expected = chance * probed.pings_per_second() * seconds_since(scope, failure);
+    // Counting a slot's crossers would overwrite the span.
     const auto crossed = probed.slots_of(failure.pair);
     slots.assign(crossed.begin(), crossed.end());
     for (const ProbedPairs::Slot slot : slots) {

@@ -2,8 +2,11 @@
 
 #include <map>
 
+#include "lib/diagnosis/detect/loss/recovery.hpp"
+#include "lib/diagnosis/detect/loss/revision.hpp"
 #include "lib/diagnosis/detect/loss/standing.hpp"
 #include "lib/diagnosis/detect/loss/symptoms.hpp"
+#include "lib/diagnosis/paths/traffic.hpp"
 #include "lib/fabric/subjects.hpp"
 
 namespace ibmedic::diagnosis {
@@ -67,13 +70,41 @@ class Reader {
     return std::ranges::count(window_.believed, fault.part) > 0;
   }
 
+  // The known symptom on its part, where this would make that critical.
+  const Symptom* find_worsened(const Found& fault) const {
+    const auto known = std::ranges::find(known_, part_id(fault.subject),
+                                         [](const Symptom& one) { return part_id(one.subject); });
+    return known != known_.end() && known->severity != Severity::kCritical &&
+                   symptom_of(fault).severity == Severity::kCritical
+               ? &*known
+               : nullptr;
+  }
+
+  // Faster pings come and go within an interval, so one pair's own rate is only roughly known.
+  bool is_on_known_part(const Found& pair) const {
+    const PortPair ports = scope_.pings.ports_of({pair.part.id, pair.part.other});
+    return std::ranges::any_of(known_, [&](const Symptom& other) {
+      return !has_no_part(other) && 8 * other.crossing.rate >= pair.rate &&
+             other.crossing.has(ports);
+    });
+  }
+
   Standing standing_of(const Found& fault) const {
+    // A faint loss is looked at for hours, so a short run of bad luck is sure to come.
+    constexpr std::uint64_t kFewestToWorsen = 20;
+    const Symptom* worsened = is_believed(fault) ? find_worsened(fault) : nullptr;
+    if ((worsened != nullptr && worsened->crossing.rate < kFaintLoss &&
+         fault.lost < kFewestToWorsen) ||
+        (fault.part.kind == Part::Kind::kPair && is_on_known_part(fault))) {
+      return Standing::kOpen;
+    }
     // A dead part has no round trips to be delayed, so the other losses tell of it.
     if (scope_.failing == Failing::kLostInQueue && !may_be_load(fault.rate)) {
       return Standing::kOpen;
     }
-    // Congestion convicts nobody, so where it is need not be proved.
-    if (is_believed(fault) || symptom_of(fault).kind == Kind::kCongestion) {
+    // What was proved for a warning is not proved for a drain. Congestion convicts nobody.
+    if ((is_believed(fault) && worsened == nullptr) ||
+        symptom_of(fault).kind == Kind::kCongestion) {
       return Standing::kProved;
     }
     if (fault.part.kind != Part::Kind::kOwnCable) {
@@ -325,7 +356,11 @@ class Reader {
 
   Symptom symptom_of(Found fault) const {
     if (is_total(fault) && fault.subject.kind != Subject::Kind::kFabric) {
-      fault.total = true;
+      if (!std::exchange(fault.total, true) && fault.part.kind == Part::Kind::kSwitch &&
+          fault.alternatives.empty()) {
+        fault.cut_off_hosts =
+            paths::hosts_cut_off(scope_.model(), scope_.group().endpoints, {&fault.part, 1});
+      }
       fault.rate = 1;
       fault.crossed = fault.lost;
     }

@@ -22,6 +22,19 @@ Failing failing_of(const Symptom& symptom) {
              : Failing::kLost;
 }
 
+// Without routes, only the pairs of a leaf's own hosts are sure to cross it.
+void keep_sure_pairs(const Scope& scope, const Symptom& symptom, std::vector<Pair>& pairs) {
+  const auto part = symptom.subject.kind == Subject::Kind::kSwitch && !symptom.crossing.by_tables
+                        ? find_part(scope, symptom.subject)
+                        : std::nullopt;
+  if (part && !symptom.is_vague() && scope.model().tier_of(part->id) == 0) {
+    const auto is_on_it = [&](paths::EndpointId id) {
+      return scope.model().leaf_of(scope.group().endpoints[id].place) == part->id;
+    };
+    std::erase_if(pairs, [&](Pair pair) { return !is_on_it(pair.src) && !is_on_it(pair.dst); });
+  }
+}
+
 // Both ways. A fair share of very many tells as much as all.
 std::vector<Pair> telling_pairs(const Scope& scope, const Symptom& symptom,
                                 std::span<const Symptom> others) {
@@ -49,6 +62,7 @@ std::vector<Pair> telling_pairs(const Scope& scope, const Symptom& symptom,
       }
     }
   }
+  keep_sure_pairs(scope, symptom, pairs);
   return pairs;
 }
 
@@ -94,10 +108,11 @@ std::optional<Instant> find_end(const Scope& scope, const Symptom& symptom,
     if ((all || index >= next) && 4 * course.expected * to_seconds(now - from) >= needed(known)) {
       next = index + 1 + (index / 2);
       const double answered = answered_since(from);
-      // A faint loss takes minutes to disprove, and those dilute its known rate.
+      // The clean pings that disprove a loss have also diluted its known rate.
       const double lost = earlier - failed;
-      const double rate = lost >= 9 && all_answered - answered > 100 * lost
-                              ? std::max(known, least_rate(lost / (all_answered - answered), lost))
+      const double before = std::max(all_answered - answered, 100 * lost);
+      const double rate = lost >= localise::kLive.fewest_lost && all_answered > 0
+                              ? std::max(known, least_rate(lost / before, lost))
                               : known;
       if (answered * (rate - chance) >= std::max(needed(rate), kOdds / 2)) {
         return from;

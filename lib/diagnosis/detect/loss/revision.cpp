@@ -19,6 +19,23 @@ double share_covered(const Scope& scope, const Symptom& old, const Window& windo
   return all > 0 ? covered / all : 0;
 }
 
+// `whole`: the window has all that the old symptom was named for.
+bool may_replace(const Symptom& other, const Symptom& old, bool whole) {
+  // A worse fault that has come since only hides it.
+  if (other.began > old.began + 2s && other.crossing.rate >= 4 * old.crossing.rate) {
+    return false;
+  }
+  // No ping tells a dead leaf from all of its cables.
+  if (old.kind == Kind::kDead && !old.cut_off_hosts.empty() &&
+      paths::is_cable_of(other.subject, old.subject)) {
+    return false;
+  }
+  // With less evidence a window may move the blame to what is new, but neither blur it nor release
+  // a host.
+  return whole || (other.serial > old.serial &&
+                   (has_no_part(old) || (!has_no_part(other) && old.subject.own_host().empty())));
+}
+
 }  // namespace
 
 bool has_no_part(const Symptom& symptom) {
@@ -91,17 +108,12 @@ void drop_replaced(const Scope& scope, std::vector<Symptom>& known, const Window
     const auto is_it = [&](const localise::Fault& one) {
       return part_id(one.subject) == part_id(old.subject);
     };
-    // A later window has only part of the evidence, and these end once their hosts answer.
-    const bool of_hosts =
-        !old.subject.own_host().empty() || (old.kind == Kind::kDead && !old.cut_off_hosts.empty());
-    if (named.contains(old.serial) || (!has_no_part(old) && std::ranges::any_of(suspects, is_it)) ||
-        (!whole && !has_no_part(old) && of_hosts)) {
+    if (named.contains(old.serial) || (!has_no_part(old) && std::ranges::any_of(suspects, is_it))) {
       continue;
     }
     std::vector<const Symptom*> others;
     for (const Symptom& other : known) {
-      if (named.contains(other.serial) &&
-          (other.began <= old.began + 2s || other.crossing.rate < 4 * old.crossing.rate)) {
+      if (named.contains(other.serial) && may_replace(other, old, whole)) {
         others.push_back(&other);
       }
     }

@@ -19,8 +19,7 @@ Symptom* find_same(std::span<Symptom> known, const Symptom& found,
 
 void renew(Symptom& old, Symptom found, Purpose purpose);
 
-// Drops the symptoms whose failures the window puts down to the `named` ones. A worse fault that
-// has come since only hides one, and a host's cable gives way only to all that it was named for.
+// Drops the symptoms whose failures the window puts down to the `named` ones.
 void drop_replaced(const Scope& scope, std::vector<Symptom>& known, const Window& window,
                    const std::set<std::uint64_t>& named, std::span<const localise::Fault> suspects);
 

@@ -13,34 +13,64 @@ struct Count {
   double lost = 0;
 };
 
-bool neighbours_suffer(const Scope& scope, const Window& window, EndpointId port) {
+// A port's pings, by partner, without those to and from the suspect.
+std::vector<Count> count_others(const Scope& scope, const Window& window, EndpointId port,
+                                EndpointId suspect) {
+  std::map<EndpointId, Count> partners;
+  for (const paths::Pair pair :
+       scope.probed.crossers(scope.probed.slot_of({paths::Part::Kind::kOwnCable, port}))) {
+    std::vector<PingFailure> failures;
+    scope.pings.add_failures(pair, window.from, failures);
+    Count& count = partners[pair.src == port ? pair.dst : pair.src];
+    for (const PingFailure& failure : failures) {
+      count.lost += scope.has(failure) ? scope.failed(failure) : 0;
+      count.sent += scope.failed(failure);
+    }
+    count.sent += scope.pings.answers(pair, window.from).estimate;
+  }
+  partners.erase(suspect);
+  std::vector<Count> counts;
+  counts.reserve(partners.size());
+  for (const auto& [partner, count] : partners) {
+    counts.push_back(count);
+  }
+  return counts;
+}
+
+// The logarithm of the odds that these are lost at this rate, and not by chance.
+double odds_of_loss(std::vector<Count> partners, double rate, double background) {
+  const double chance = std::min(background, rate / 2);
+  // Another bad cable costs a port many pings too, but all with one partner.
+  std::ranges::sort(partners, std::greater(), &Count::lost);
+  const bool stands_out = partners.size() > 1 && partners[0].lost > 2 * partners[1].lost &&
+                          rate * partners[0].sent >= 0.5;
+  double odds = 0;
+  for (const Count& count : std::span(partners).subspan(stands_out ? 1 : 0)) {
+    odds += (std::min(count.lost, 1 + (2 * rate * count.sent)) * std::log(rate / chance)) +
+            ((count.sent - count.lost) * std::log1p(chance - rate));
+  }
+  return odds;
+}
+
+// The same of a cable's neighbours by name, at about its rate. A switch has at least two of them,
+// so the second worst speaks for all.
+std::optional<double> odds_of_neighbours(const Scope& scope, const Window& window,
+                                         const localise::Fault& cable) {
   // Among fewer, one more bad cable costs every host a good share of its pings.
   constexpr std::size_t kFewestPorts = 8;
-  const std::vector<EndpointId>& neighbours = scope.group().members[port].neighbours;
-  if (scope.group().members.size() < kFewestPorts || neighbours.empty()) {
-    return false;
+  if (scope.corrupt() || scope.group().members.size() < kFewestPorts) {
+    return std::nullopt;
   }
-  struct Losses {
-    std::uint64_t pings = 0;
-    std::set<EndpointId> partners;
-  };
-  std::map<EndpointId, Losses> losses;
-  for (const PingFailure& failure : window.failures) {
-    const auto [src, dst] = failure.pair;
-    for (const auto& [end, partner] : {std::pair(src, dst), std::pair(dst, src)}) {
-      if (end == port || (partner != port && std::ranges::count(neighbours, end) > 0)) {
-        losses[end].pings += scope.failed(failure);
-        losses[end].partners.insert(partner);
-      }
+  std::vector<double> odds;
+  for (const EndpointId other : scope.group().members[cable.part.id].neighbours) {
+    std::vector<Count> partners = count_others(scope, window, other, cable.part.id);
+    if (std::ranges::any_of(partners, [](const Count& one) { return one.sent > 0; })) {
+      // The port that stands out is the unluckiest of its switch.
+      odds.push_back(odds_of_loss(std::move(partners), 0.6 * cable.rate, window.found.background));
     }
   }
-  // Another bad cable costs them many pings too, but all with one partner.
-  const Losses own = losses[port];
-  const auto suffer = std::ranges::count_if(neighbours, [&](EndpointId id) {
-    return 3 * losses[id].pings >= own.pings &&
-           4 * losses[id].partners.size() >= own.partners.size();
-  });
-  return suffer >= 2;
+  std::ranges::sort(odds, std::greater());
+  return odds.size() < 2 ? std::nullopt : std::optional(odds[1]);
 }
 
 // The near pairs that can speak for the cable. Of those next by name, two may be on another leaf,
@@ -101,12 +131,14 @@ Standing judge_own_cable(const Scope& scope, const Window& window, const localis
   // Logarithms of the odds that near pairs lose at the cable's rate, against chance.
   constexpr double kToDrain = 7;
   constexpr double kToWarn = 0.1;
+  constexpr double kToShare = 4;
   const bool drains = cable.rate >= 0.008;
   const double to_clear = drains ? -9 : -6;
   if (2 * cable.errors >= cable.lost) {
     return Standing::kProved;
   }
-  if (!scope.corrupt() && neighbours_suffer(scope, window, cable.part.id)) {
+  const std::optional<double> shared = odds_of_neighbours(scope, window, cable);
+  if (shared > kToShare) {
     return Standing::kShared;
   }
   bool any = false;
@@ -117,7 +149,7 @@ Standing judge_own_cable(const Scope& scope, const Window& window, const localis
       (near.lost * std::log(rate / chance)) + ((near.sent - near.lost) * std::log1p(chance - rate));
   if (!any || odds >= (drains ? kToDrain : kToWarn) ||
       (!drains && window.found.by_tables && odds > to_clear)) {
-    return Standing::kProved;
+    return shared > (drains ? -kToShare : 0) ? Standing::kOpen : Standing::kProved;
   }
   return odds <= to_clear ? Standing::kBeyondLeaf : Standing::kOpen;
 }
@@ -127,16 +159,13 @@ Standing judge_shared_part(const Scope& scope, const Window& window, const local
   constexpr std::size_t kFewPairs = 8;
   constexpr double kLossesOfEach = 8;
   std::map<std::pair<EndpointId, EndpointId>, Count> pairs;
+  const auto leaf_of = [&](EndpointId id) {
+    return scope.model().leaf_of(scope.group().endpoints[id].place);
+  };
   std::uint64_t lost_locally = 0;
-  bool has_local = false;
   for (const std::size_t index : fault.crosses) {
     const localise::PairCount& count = window.counts[index];
-    const auto leaf_of = [&](EndpointId id) {
-      return scope.model().leaf_of(scope.group().endpoints[id].place);
-    };
-    const bool is_local = leaf_of(count.src) == leaf_of(count.dst);
-    has_local = has_local || is_local;
-    lost_locally += is_local ? count.lost : 0;
+    lost_locally += leaf_of(count.src) == leaf_of(count.dst) ? count.lost : 0;
     if (fault.crosses.size() <= 2 * kFewPairs) {
       Count& pair = pairs[std::minmax(count.src, count.dst)];
       pair = {pair.sent + static_cast<double>(count.sent),
@@ -152,7 +181,12 @@ Standing judge_shared_part(const Scope& scope, const Window& window, const local
   }
   // Only pings that stay within a leaf tell it from its uplinks.
   const bool lacks_local =
-      fault.part.kind == paths::Part::Kind::kSwitch && has_local && lost_locally < 2;
+      fault.part.kind == paths::Part::Kind::kSwitch && lost_locally < 2 &&
+      std::ranges::any_of(
+          scope.probed.pairs(),
+          [&](paths::Pair pair) {
+            return leaf_of(pair.src) == fault.part.id && leaf_of(pair.dst) == fault.part.id;
+          });
   return lacks_local && fault.errors == 0 ? Standing::kOpen : Standing::kProved;
 }
 
