@@ -127,8 +127,8 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
 
   progress.show("Diagnosing");
   std::vector<Finding> own = fabric::fabric_findings(fabric, earlier ? &*earlier : nullptr);
-  const auto shared =
-      std::make_shared<const paths::PathModel>(std::move(fabric.topology), fabric.routes);
+  const auto shared = std::make_shared<const paths::PathModel>(std::move(fabric.topology),
+                                                               std::move(fabric.routes));
   const paths::PathModel& model = *shared;
   nlohmann::ordered_json events;
   Report report =

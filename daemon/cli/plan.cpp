@@ -133,7 +133,7 @@ int run_plan(const Context& context, const FabricFiles& files) {
   progress.show("Reading the fabric");
   fabric::Fabric fabric = load_files(context, files);
   progress.show("Planning");
-  const paths::PathModel model(std::move(fabric.topology), fabric.routes);
+  const paths::PathModel model(std::move(fabric.topology), std::move(fabric.routes));
   const std::vector<paths::Endpoint> endpoints = paths::endpoints_of(model.topology());
   const plan::Plan plan = plan::make_plan(model, endpoints);
   progress.clear();

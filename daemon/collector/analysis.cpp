@@ -161,7 +161,7 @@ void Analysis::note_stranded(Report& report, Instant now) const {
 
 void Analysis::follow_fabric(const FabricView& view) {
   if (!view_ || view.generation != view_->generation) {
-    fabric_.model = std::make_shared<paths::PathModel>(*view.topology, *view.routes);
+    fabric_.model = std::make_shared<paths::PathModel>(view.topology, view.routes);
   }
   fabric_.errors = view.errors;
   fabric_.findings = view.findings;
@@ -170,16 +170,6 @@ void Analysis::follow_fabric(const FabricView& view) {
 }
 
 void Analysis::tell_fabric(Instant now) {
-  std::set<std::string> reporting;
-  std::set<std::string> departed;
-  for (const auto& [name, record] : pipeline_.evidence().hosts()) {
-    // The links of a host that is booting may still be training.
-    if (record.departed || (record.reporting(now) && record.status->booting)) {
-      departed.insert(departed.end(), name);
-    } else if (record.reporting(now)) {
-      reporting.insert(reporting.end(), name);
-    }
-  }
   if (const std::uint64_t version = pipeline_.evidence().version();
       std::exchange(told_version_, version) != version) {
     source_->set_agent_ports(pipeline_.membership().ports());
@@ -187,8 +177,8 @@ void Analysis::tell_fabric(Instant now) {
       return !pipeline_.evidence().hosts().contains(one.first);
     });
   }
-  source_->set_reporting_hosts(std::move(reporting));
-  source_->set_departed_hosts(std::move(departed));
+  host_states_ = pipeline_.evidence().host_states(std::move(host_states_), now);
+  source_->set_hosts(host_states_);
 }
 
 void Analysis::describe_hosts(RoundResult& result) const {

@@ -69,6 +69,7 @@ class Analysis {
   diagnosis::Pipeline pipeline_;
   diagnosis::FabricState fabric_;
   std::shared_ptr<const FabricView> view_;
+  std::shared_ptr<const HostStates> host_states_;
   protocol::ControlState controls_;
   std::shared_ptr<const protocol::ControlState>
       saved_controls_;                             // null until the file has been read

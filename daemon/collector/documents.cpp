@@ -31,7 +31,7 @@ Json describe_port(const PortStatus& port, const PortTotals& totals) {
       {"link_layer", info.infiniband ? "infiniband" : "ethernet"},
       {"gbps", info.gbps},
       {"mtu", info.address.mtu},
-      {"traits", info.traits},
+      {"traits", info.traits.get()},
       {"pings",
        {{"sent", totals.sent},
         {"lost", totals.lost},

@@ -65,8 +65,7 @@ class FabricSource::Worker {
   // What the collector has told.
   struct Told {
     std::vector<fabric::AgentPort> ports;
-    std::set<std::string> reporting;
-    std::set<std::string> departed;
+    std::shared_ptr<const HostStates> hosts;
     bool hurry = false;
   };
 
@@ -134,11 +133,10 @@ class FabricSource::Worker {
     }
     Told told = told_;
     lock.unlock();
-    fabric::HostStates hosts{.reporting = std::move(told.reporting),
-                             .departed = std::move(told.departed)};
-    if (hosts != hosts_ || told.ports != agent_ports_) {
+    if (told.hosts != hosts_ || told.ports != agent_ports_) {
       const std::lock_guard judging(judging_);
-      history_.set_hosts(hosts_ = std::move(hosts));
+      hosts_ = told.hosts;
+      history_.set_hosts(hosts_ ? *hosts_ : HostStates());
       if (std::exchange(agent_ports_, told.ports) != told.ports) {
         rename();
       }
@@ -325,7 +323,7 @@ class FabricSource::Worker {
   FileChanges changes_;
   fabric::NodeNameMap names_;
   std::vector<fabric::AgentPort> agent_ports_;
-  fabric::HostStates hosts_;
+  std::shared_ptr<const HostStates> hosts_;
   std::unique_ptr<mad::Wire> wire_;
   std::optional<mad::Sweeper> sweeper_;
   std::shared_ptr<const Fabric> fabric_;   // the newest, with its nodes named
@@ -366,12 +364,8 @@ void FabricSource::set_agent_ports(std::vector<fabric::AgentPort> ports) {
   worker_->tell(&Worker::Told::ports, std::move(ports));
 }
 
-void FabricSource::set_reporting_hosts(std::set<std::string> hosts) {
-  worker_->tell(&Worker::Told::reporting, std::move(hosts));
-}
-
-void FabricSource::set_departed_hosts(std::set<std::string> hosts) {
-  worker_->tell(&Worker::Told::departed, std::move(hosts));
+void FabricSource::set_hosts(std::shared_ptr<const HostStates> hosts) {
+  worker_->tell(&Worker::Told::hosts, std::move(hosts));
 }
 
 std::vector<Subject> FabricSource::forget(std::string_view end, int port) {

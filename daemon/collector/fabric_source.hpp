@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lib/config/config.hpp"
+#include "lib/diagnosis/evidence/host_states.hpp"
 #include "lib/fabric/counters.hpp"
 #include "lib/fabric/join.hpp"
 #include "lib/fabric/routes.hpp"
@@ -57,8 +58,7 @@ class FabricSource {
 
   // These show in the view a moment later. Setting the same again costs only a comparison.
   void set_agent_ports(std::vector<fabric::AgentPort> ports);  // adapters take their agents' names
-  void set_reporting_hosts(std::set<std::string> hosts);       // only their dead links are critical
-  void set_departed_hosts(std::set<std::string> hosts);        // their dead links are no finding
+  void set_hosts(std::shared_ptr<const HostStates> hosts);
 
   // Forgets a link that was removed on purpose, or the errors and flaps of one that was mended.
   // `end` is the name or GUID of either end; port 0 stands for all its ports. Returns the links

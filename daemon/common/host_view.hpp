@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/container/flat_map.hpp>
 #include <map>
 #include <memory>
 
@@ -25,7 +26,8 @@ struct PortTotals {
     min_rtt_us = sum.min_rtt_us > 0 ? sum.min_rtt_us : min_rtt_us;
   }
 };
-using PortTotalsByKey = std::map<std::string, PortTotals>;
+// Flat, since each round copies those of all hosts.
+using PortTotalsByKey = boost::container::flat_map<std::string, PortTotals>;
 
 enum class Presence : std::uint8_t { kReporting, kSilent, kDeparted };
 

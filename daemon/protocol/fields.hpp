@@ -104,6 +104,12 @@ void get(const Json& json, std::shared_ptr<const Value>& value) {
   value = std::make_shared<const Value>(json.get<Value>());
 }
 
+inline void put(Json& json, const char* key, const boost::flyweight<Traits>& traits) {
+  json[key] = traits.get();
+}
+
+inline void get(const Json& json, boost::flyweight<Traits>& traits) { traits = json.get<Traits>(); }
+
 // Growing a map copies all that it holds.
 inline void make_room(Json& json) {
   constexpr std::size_t kMostFields = 20;

@@ -28,6 +28,17 @@ class LineReader {
   // dropped, also where one landed in the middle of a line, as happens with `2>&1`.
   bool next();
 
+  // Passes over the lines that `take` accepts, as far as they are at hand and need no cleaning.
+  // It is for a file with tens of millions. Call next() afterwards.
+  void pass_while(const auto& take) {
+    for (std::size_t end = 0; plain_ && (end = unread_.find('\n')) != std::string_view::npos &&
+                              take(unread_.substr(0, end));
+         unread_.remove_prefix(end + 1)) {
+      number_ = ++newlines_;
+      ++lines_read_;
+    }
+  }
+
   // Without its end, outer blanks, colours or byte order mark. Valid until the next call of next().
   [[nodiscard]] std::string_view line() const { return line_; }
   [[nodiscard]] std::size_t number() const { return number_; }

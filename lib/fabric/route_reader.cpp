@@ -76,6 +76,9 @@ class RouteReader {
     while (lines.next()) {
       if (open_ && lines.line().starts_with("0x")) {
         read_entry(lines, *open_);
+        lines.pass_while([&](std::string_view line) {
+          return line.starts_with("0x") && add_entry(plain_entry(line), *open_);
+        });
       } else {
         read_other_line(lines, alone);
       }
@@ -168,8 +171,19 @@ class RouteReader {
     open_ = {.node = id, .heading_line = lines.number()};
   }
 
-  void read_entry(const LineReader& lines, OpenTable& open) {
+  // False unless it is the table's next.
+  bool add_entry(std::optional<Entry> entry, OpenTable& open) {
     std::vector<std::uint8_t>& table = routes_.tables[open.node];
+    if (!entry || entry->lid >= table.size() || (open.entries > 0 && entry->lid <= open.last_lid)) {
+      return false;
+    }
+    table[entry->lid] = entry->port;
+    open.last_lid = entry->lid;
+    ++open.entries;
+    return true;
+  }
+
+  void read_entry(const LineReader& lines, OpenTable& open) {
     std::optional<Entry> entry = plain_entry(lines.line());
     if (!entry) {
       entry = any_entry(lines.line());
@@ -177,14 +191,11 @@ class RouteReader {
     if (!lines.terminated() && !lines.line().ends_with(')') && !lines.line().ends_with('\'')) {
       lines.fail("the file ends in the middle of this line; it is truncated");
     }
-    if (!entry || entry->lid >= table.size() || (open.entries > 0 && entry->lid <= open.last_lid)) {
+    if (!add_entry(entry, open)) {
       lines.fail(fmt::format(
           "expected the next LID of the table on line {} and a port up to 255, as in: 0x001a 007",
           open.heading_line));
     }
-    table[entry->lid] = entry->port;
-    open.last_lid = entry->lid;
-    ++open.entries;
   }
 
   void close_counted(const LineReader& lines, OpenTable open) {

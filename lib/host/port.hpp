@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/flyweight.hpp>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -37,6 +38,8 @@ struct PortAddress {
 
 inline constexpr std::uint16_t kFullMember = 0x8000;
 
+using Traits = std::map<std::string, std::string>;
+
 // A snapshot of one adapter port.
 struct PortInfo {
   std::string device;
@@ -61,7 +64,8 @@ struct PortInfo {
   std::string unsupported;  // why this kind of device cannot be probed
   std::vector<std::string> saturated_counters;
   // What it is and where it sits, by the names in lib/host/traits.hpp. An unknown one is absent.
-  std::map<std::string, std::string> traits;
+  // Like hosts have the same, which a collector so keeps once.
+  boost::flyweight<Traits> traits;
 
   bool operator==(const PortInfo&) const = default;
 

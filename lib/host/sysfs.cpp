@@ -131,7 +131,7 @@ void Sysfs::complete(PortInfo& port) const {
   // For Ethernet the kernel makes up a width and a speed that give the rate.
   if (const std::size_t open = rate.find('('); open != std::string::npos && rate.ends_with(')') &&
                                                text_in(folder / "link_layer") == "InfiniBand") {
-    port.traits[trait::kLink] = rate.substr(open + 1, rate.size() - open - 2);
+    trait::set(port, trait::kLink, rate.substr(open + 1, rate.size() - open - 2));
   }
   if (const std::vector<fs::path> members = interfaces_of(port); members.size() > 1) {
     for (const fs::path& member : members) {
@@ -267,7 +267,9 @@ std::string interface_name(const fs::path& folder) {
 }
 
 void add_traits(PortInfo& port, const AdapterFacts& facts) {
-  port.traits.insert(facts.traits.begin(), facts.traits.end());
+  Traits traits = port.traits;
+  traits.insert(facts.traits.begin(), facts.traits.end());
+  port.traits = std::move(traits);
 }
 
 std::vector<std::string> saturated_counters(const CounterReading& reading) {

@@ -17,7 +17,7 @@ using CounterReading = std::map<std::string, std::uint64_t>;
 
 // What seldom changes of an adapter.
 struct AdapterFacts {
-  std::map<std::string, std::string> traits;
+  Traits traits;
   PciSlot slot;
   std::string card;  // the same for the devices of one card; empty where that cannot be told
 };

@@ -21,8 +21,14 @@ inline constexpr const char* kIommu = "iommu";  // "translated", "passthrough"
 
 // Empty where it is unknown.
 inline std::string of(const PortInfo& port, const char* key) {
-  const auto found = port.traits.find(key);
-  return found == port.traits.end() ? "" : found->second;
+  const auto found = port.traits.get().find(key);
+  return found == port.traits.get().end() ? "" : found->second;
+}
+
+inline void set(PortInfo& port, const std::string& key, std::string value) {
+  Traits traits = port.traits;
+  traits[key] = std::move(value);
+  port.traits = std::move(traits);
 }
 
 // Of one board and link layer.

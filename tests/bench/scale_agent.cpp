@@ -25,7 +25,8 @@ PortInfo describe_port(const fabric::Port& port, int rail, int subnet) {
                 .address = {.lid = port.lid, .gid = {0xfe, 0x80}, .pkey = 0xffff, .mtu = 4096},
                 .sm_lid = 1,
                 .sm_guid = subnet + 1U,
-                .traits = {{trait::kBoard, "MT_0000000838"},
+                .traits = boost::flyweight<Traits>(
+                    Traits{{trait::kBoard, "MT_0000000838"},
                            {trait::kModel, "MT4129"},
                            {trait::kFirmware, "28.41.1000"},
                            {trait::kDriver, "mlx5_core 24.10-1.1.4"},
@@ -35,7 +36,7 @@ PortInfo describe_port(const fabric::Port& port, int rail, int subnet) {
                            {trait::kPciAddress, fmt::format("0000:{}8:00.0", rail + 1)},
                            {trait::kPcie, "32 GT/s x16"},
                            {trait::kNumaNode, rail < 4 ? "0" : "1"},
-                           {trait::kIommu, "passthrough"}}};
+                           {trait::kIommu, "passthrough"}})};
   for (int byte = 0; byte < 8; ++byte) {
     info.address.gid.at(15 - byte) = port.guid >> (8 * byte);
   }

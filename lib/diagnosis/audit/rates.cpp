@@ -134,7 +134,7 @@ void audit_rates(const HostStatus& host, std::span<const Expectation> expectatio
     if (!is_working(port)) {
       continue;
     }
-    if (port.info.traits.contains(trait::kBoard)) {
+    if (port.info.traits.get().contains(trait::kBoard)) {
       hold_to_siblings(host, port.info, findings);
     }
     // Only the planes of an XDR port have one lane by design.

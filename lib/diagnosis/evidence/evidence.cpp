@@ -265,6 +265,29 @@ void Evidence::take_knock(const std::string& host, bool answered, Instant when) 
   }
 }
 
+std::shared_ptr<const HostStates> Evidence::host_states(std::shared_ptr<const HostStates> last,
+                                                        Instant now) const {
+  const auto state_of = [&](const HostRecord& record) {
+    // The links of a host that is booting may still be training.
+    return record.departed || (record.reporting(now) && record.status->booting)
+               ? &HostStates::departed
+           : record.reporting(now) ? &HostStates::reporting
+                                   : &HostStates::silent;
+  };
+  if (last &&
+      last->reporting.size() + last->departed.size() + last->silent.size() == hosts_.size() &&
+      std::ranges::all_of(hosts_, [&](const auto& host) {
+        return ((*last).*state_of(host.second)).contains(host.first);
+      })) {
+    return last;
+  }
+  auto states = std::make_shared<HostStates>();
+  for (const auto& [name, record] : hosts_) {
+    ((*states).*state_of(record)).insert(name);
+  }
+  return states;
+}
+
 bool Evidence::forget(const std::string& host) {
   ++version_;
   std::erase_if(names_, [&](const auto& entry) { return entry.second == host; });

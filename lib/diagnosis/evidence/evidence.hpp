@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "lib/diagnosis/evidence/host_states.hpp"
 #include "lib/diagnosis/evidence/ping_log.hpp"
 #include "lib/report/symptom.hpp"
 
@@ -112,6 +113,9 @@ class Evidence {
   const PortRecord* find_port(Epoch epoch) const;
   const PortRecord* find_port(const Subject& host_port) const;
   std::size_t port_count() const { return ports_.size(); }
+  // The same object as `last` while nothing has changed.
+  std::shared_ptr<const HostStates> host_states(std::shared_ptr<const HostStates> last,
+                                                Instant now) const;
 
   // When any ping last fared so. It spares the search for what does not happen.
   struct Latest {

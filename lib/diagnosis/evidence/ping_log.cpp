@@ -19,6 +19,11 @@ void keep_least(float& least, float time) {
   least = time > 0 && (least == 0 || time < least) ? time : least;
 }
 
+// An agent sends a peer a twentieth of the most in the longest interval.
+void add_count(std::uint16_t& count, std::uint32_t more) {
+  count = std::min<std::uint32_t>(count + more, UINT16_MAX);
+}
+
 // Leaves one for each peer.
 void condense(std::vector<PingLog::Failure>& failures) {
   std::ranges::sort(failures, {}, &PingLog::Failure::peer);
@@ -87,7 +92,7 @@ void PingLog::add(const TallyBatch& batch, std::span<const PortId> ports) {
     }
     const std::uint32_t answered = tally.sent - tally.lost;
     interval.answered.resize(peers_.size());
-    interval.answered[place] += answered;
+    add_count(interval.answered[place], answered);
     Peer& peer = peers_[place];
     if (!is_current(peer, batch.first)) {
       peer.quickest_us = peer.timing_us = peer.last_us = 0;
@@ -182,7 +187,7 @@ void PingLog::merge_old() {
     }
     older.answered.resize(std::max(older.answered.size(), newer.answered.size()));
     for (std::size_t peer = 0; peer < newer.answered.size(); ++peer) {
-      older.answered[peer] += newer.answered[peer];
+      add_count(older.answered[peer], newer.answered[peer]);
     }
     older.first = std::min(older.first, newer.first);
     older.last = newer.last;

@@ -76,7 +76,7 @@ class PingLog {
   struct Interval {
     Instant first;
     Instant last;
-    std::vector<std::uint32_t> answered;  // by peer
+    std::vector<std::uint16_t> answered;  // by peer
     std::vector<Failure> failures;
   };
 

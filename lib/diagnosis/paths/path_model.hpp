@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -35,12 +37,14 @@ class PathModel {
  public:
   // Knows no switch, so that only the ports' own cables can be blamed.
   PathModel() = default;
-  explicit PathModel(fabric::Topology topology, const fabric::Routes& routes = {});
+  explicit PathModel(fabric::Topology topology, fabric::Routes routes = {});
+  PathModel(std::shared_ptr<const fabric::Topology> topology,
+            std::shared_ptr<const fabric::Routes> routes);
 
-  [[nodiscard]] const fabric::Topology& topology() const { return topology_; }
-  [[nodiscard]] bool has_tables() const { return !next_exit_.empty(); }
+  [[nodiscard]] const fabric::Topology& topology() const { return *topology_; }
+  [[nodiscard]] bool has_tables() const { return !tables_.empty(); }
   [[nodiscard]] std::uint32_t switch_count() const { return nodes_.size(); }
-  [[nodiscard]] std::uint32_t arc_count() const { return 2 * topology_.links.size(); }
+  [[nodiscard]] std::uint32_t arc_count() const { return 2 * topology_->links.size(); }
 
   [[nodiscard]] fabric::NodeId node_of(SwitchId id) const { return nodes_[id]; }
   [[nodiscard]] SwitchId switch_of(fabric::NodeId node) const { return switches_[node]; }
@@ -70,11 +74,16 @@ class PathModel {
     return next_exit(at, route_to(to));
   }
 
-  // The tables' entries for one host port. Finding them costs more than following them.
-  using Route = std::span<const std::uint8_t>;
+  // A host port as the tables know it. Finding that costs more than following them.
+  struct Route {
+    SwitchId leaf = kNoSwitch;
+    fabric::Lid lid = 0;
+    fabric::PortNumber port = 0;  // of the leaf
+  };
   [[nodiscard]] Route route_to(fabric::PortRef to) const;
   [[nodiscard]] const Exit* next_exit(SwitchId at, Route route) const {
-    return at < route.size() && route[at] < kDelivers ? &exits_[at][route[at]] : nullptr;
+    const std::uint8_t index = entry(at, route);
+    return index < kDelivers ? &exits_[at][index] : nullptr;
   }
   fabric::TraceEnd trace(SwitchId from, Route route, std::vector<Exit>& path) const;
 
@@ -118,19 +127,33 @@ class PathModel {
     std::vector<std::uint16_t> choices;
   };
 
-  [[nodiscard]] Towards search_from(SwitchId leaf) const;
-  [[nodiscard]] std::vector<std::uint8_t> entries_by_port(SwitchId id) const;
-  void compile_tables(const fabric::Routes& routes);
+  struct Table {
+    std::span<const std::uint8_t> ports;      // by LID; empty where it is not known
+    std::array<std::uint8_t, 256> entries{};  // by port
+  };
 
-  fabric::Topology topology_;
+  [[nodiscard]] Towards search_from(SwitchId leaf) const;
+  [[nodiscard]] Table table_of(SwitchId id) const;
+  // An index into the switch's exits, or one of the constants.
+  [[nodiscard]] std::uint8_t entry(SwitchId at, Route route) const {
+    if (at >= tables_.size() || route.lid == 0 || tables_[at].ports.empty()) {
+      return kNotKnown;
+    }
+    const Table& table = tables_[at];
+    const std::uint8_t out =
+        route.lid < table.ports.size() ? table.ports[route.lid] : fabric::kNoRoute;
+    return at == route.leaf && out == route.port ? kDelivers : table.entries[out];
+  }
+
+  std::shared_ptr<const fabric::Topology> topology_ = std::make_shared<fabric::Topology>();
+  std::shared_ptr<const fabric::Routes> routes_;
   std::vector<fabric::NodeId> nodes_;
   std::vector<SwitchId> switches_;
   std::vector<SwitchId> leaves_;
   std::vector<std::vector<Exit>> exits_;
   std::vector<Towards> towards_;  // empty but for leaves
   std::vector<std::uint8_t> tiers_;
-  // [the host port's link][switch]: an index into exits_. One route stays within one short row.
-  std::vector<std::vector<std::uint8_t>> next_exit_;
+  std::vector<Table> tables_;  // by switch; empty where none has any
 };
 
 }  // namespace ibmedic::paths

@@ -106,6 +106,7 @@ bool Planner::advance(Instant now) {
     kept_[making_for_].made = making_.get();
     // While the fabric keeps changing, planning takes half of the time at most.
     rested_ = now + (now - started_);
+    basic_made_ = kept_[making_for_].made.basic ? now : basic_made_;
     return true;
   }
   if (wishes_.empty()) {
@@ -114,7 +115,13 @@ bool Planner::advance(Instant now) {
   // While a cluster starts, a plan for the first few hosts would only hold up that for all.
   constexpr Duration kSteady = 2s;
   constexpr Duration kLongestWait = 20s;
+  // A full plan would hold up the first pings of a basic one, and other groups that have none.
+  constexpr Duration kFirstPings = 8s;
+  std::ranges::rotate(wishes_, std::ranges::find_if(wishes_, &Wish::basic));
   Wish& wish = wishes_.front();
+  if (!wish.basic && now - basic_made_ < kFirstPings) {
+    return false;
+  }
   wish.waiting_since = wish.waiting_since.value_or(now);
   if (std::exchange(wish.ports_seen, wish.endpoints.size()) < wish.endpoints.size()) {
     wish.grew = now;

@@ -63,6 +63,7 @@ class Planner {
   std::string making_for_;
   Instant started_;
   Instant rested_;
+  Instant basic_made_;
 };
 
 }  // namespace ibmedic::diagnosis

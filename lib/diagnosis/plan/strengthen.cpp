@@ -137,6 +137,7 @@ class Strengthener {
       }
       all.first.pop_back();
     }
+    all.first.reserve(kAttempts);
     const std::pair entry(lot, dst);
     all.first.insert(std::ranges::upper_bound(all.first, entry), entry);
     all.last_lot = all.first.back().first;

@@ -121,7 +121,9 @@ std::vector<Finding> outage_findings(const std::vector<Outage>& outages, const H
     const std::string& host = outage.links[0]->ends[0].label.host;
     if (!host_link) {
       findings.push_back(fabric_outage(outage, hosts, now));
-    } else if (hosts.departed.contains(host)) {
+    } else if (hosts.departed.contains(host) ||
+               (hosts.silent.contains(host) && !outage.links[0]->absence->own_fault)) {
+      // A link that went with its switch says no more of the host than its silence does.
       continue;
     } else if (host.empty() || outage.host_has_link) {
       findings.push_back(host_links_down({&outage}, hosts, now, live));

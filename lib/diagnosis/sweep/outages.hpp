@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/diagnosis/evidence/host_states.hpp"
 #include "lib/diagnosis/sweep/checks.hpp"
 #include "lib/diagnosis/sweep/known_links.hpp"
 
@@ -25,14 +26,6 @@ struct Outage {
   std::vector<const KnownLink*> links;  // those that lead from what was seen to what was not
   std::set<std::string> cut_off_hosts;
   bool host_has_link = false;  // the host of the first link has another that is up
-};
-
-// What the agents say of their hosts. A switch cannot tell a dead cable from a host that is off.
-struct HostStates {
-  std::set<std::string> reporting;  // running, so a link that is down is a fault
-  std::set<std::string> departed;   // said goodbye, so it is none
-
-  bool operator==(const HostStates&) const = default;
 };
 
 // Groups the links that are not up by their cause.

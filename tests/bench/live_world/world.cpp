@@ -57,21 +57,11 @@ class Sweeps {
     }
     hurried_ = early ? now : hurried_;
     swept_ = now;
-    tell_hosts(evidence, now);
+    history_.set_hosts(*evidence.host_states(nullptr, now));
     sweep(state, now, known);
   }
 
  private:
-  void tell_hosts(const diagnosis::Evidence& evidence, Instant now) {
-    fabric::HostStates hosts;
-    for (const auto& [name, record] : evidence.hosts()) {
-      if (record.departed || record.reporting(now)) {
-        (record.departed || record.status->booting ? hosts.departed : hosts.reporting).insert(name);
-      }
-    }
-    history_.set_hosts(std::move(hosts));
-  }
-
   void sweep(const State& state, Instant now, diagnosis::FabricState& known) {
     const fabric::Topology& topology = site_.topology();
     std::vector<bool> down;

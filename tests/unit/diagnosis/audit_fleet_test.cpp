@@ -33,10 +33,10 @@ struct Fleet {
   PortInfo& port(int host) { return hosts[host].ports[0].info; }
   LinkEnd end(int host) { return end_of(hosts[host].name, port(host)); }
 
-  void set(const std::vector<int>& numbers, const char* trait, const char* value) {
+  void set(const std::vector<int>& numbers, const char* name, const char* value) {
     for (const int number : numbers) {
       for (PortStatus& one : hosts[number].ports) {
-        one.info.traits[trait] = value;
+        trait::set(one.info, name, value);
       }
     }
   }

@@ -106,7 +106,7 @@ TEST(Audit, RatesWithNoExpectation) {
       {"another board",
        [](Node& n) {
          n.port().gbps = 200;
-         n.port().traits["board"] = "B2";
+         trait::set(n.port(), "board", "B2");
        },
        {}},
       {"half and half", [](Node& n) { n.port(0).gbps = n.port(1).gbps = 200; }, {}},
@@ -114,13 +114,13 @@ TEST(Audit, RatesWithNoExpectation) {
       {"one lane",
        [](Node& n) {
          n.host.ports.resize(1);
-         n.port().traits["link"] = "1X NDR";
+         trait::set(n.port(), "link", "1X NDR");
        },
        slow, "one lane"},
       {"a splitter cable",
        [](Node& n) {
          n.host.ports.resize(1);
-         n.port().traits["link"] = "2X NDR";
+         trait::set(n.port(), "link", "2X NDR");
        },
        {}},
   });
@@ -199,7 +199,7 @@ TEST(Audit, Slots) {
       {"QDR carries 32 Gb/s",
        [](Node& n) {
          n.run_all_at(40);
-         n.port().traits["link"] = "4X QDR";
+         trait::set(n.port(), "link", "4X QDR");
          n.pcie().now = n.pcie().upper_most = {5, 8};
        },
        {}},

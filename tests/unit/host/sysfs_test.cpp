@@ -91,12 +91,12 @@ TEST_F(Host, ReadsTraitsAndLeavesOutTheUnknown) {
 }
 
 TEST_F(Host, OnlyInfinibandHasAWidth) {
-  EXPECT_THAT(port().traits, ElementsAre(Pair("link", "4X NDR")));
+  EXPECT_THAT(port().traits.get(), ElementsAre(Pair("link", "4X NDR")));
   write(port_folder + "link_layer", "Ethernet");
   write(port_folder + "rate", "2.5 Gb/sec (1X SDR)");
   PortInfo disguised{.device = "mlx5_0", .number = 1, .infiniband = true};
   sysfs.complete(disguised);
-  EXPECT_THAT(disguised.traits, IsEmpty());
+  EXPECT_THAT(disguised.traits.get(), IsEmpty());
   EXPECT_EQ(disguised.gbps, 2.5);
 }
 
