@@ -115,7 +115,10 @@ class Follower {
   }
 
   void end(const Symptom& symptom, Instant when) {
-    const bool all = symptom.subject.kind == Subject::Kind::kFabric && scope_.probed.is_large();
+    // Without routes, it is not known which pairs a dead switch has cost their pings.
+    const bool all = (symptom.subject.kind == Subject::Kind::kFabric && scope_.probed.is_large()) ||
+                     (symptom.subject.kind == Subject::Kind::kSwitch &&
+                      symptom.kind == Kind::kDead && !symptom.crossing.by_tables);
     detection_.explained.push_back({all ? nullptr : symptom.crossing.pairs, when + 1ms});
     if (symptom.tentative) {
       Symptom note = symptom;

@@ -13,9 +13,8 @@ struct Count {
   double lost = 0;
 };
 
-// A port's pings, by partner, without those to and from the suspect.
-std::vector<Count> count_others(const Scope& scope, const Window& window, EndpointId port,
-                                EndpointId suspect) {
+// A port's pings, by partner, without those to and from any cable that is suspected.
+std::vector<Count> count_others(const Scope& scope, const Window& window, EndpointId port) {
   std::map<EndpointId, Count> partners;
   for (const paths::Pair pair :
        scope.probed.crossers(scope.probed.slot_of({paths::Part::Kind::kOwnCable, port}))) {
@@ -28,7 +27,13 @@ std::vector<Count> count_others(const Scope& scope, const Window& window, Endpoi
     }
     count.sent += scope.pings.answers(pair, window.from).estimate;
   }
-  partners.erase(suspect);
+  for (const auto* faults : {&window.found.faults, &window.found.suspected}) {
+    for (const localise::Fault& fault : *faults) {
+      if (fault.part.kind == paths::Part::Kind::kOwnCable) {
+        partners.erase(fault.part.id);
+      }
+    }
+  }
   std::vector<Count> counts;
   counts.reserve(partners.size());
   for (const auto& [partner, count] : partners) {
@@ -63,7 +68,7 @@ std::optional<double> odds_of_neighbours(const Scope& scope, const Window& windo
   }
   std::vector<double> odds;
   for (const EndpointId other : scope.group().members[cable.part.id].neighbours) {
-    std::vector<Count> partners = count_others(scope, window, other, cable.part.id);
+    std::vector<Count> partners = count_others(scope, window, other);
     if (std::ranges::any_of(partners, [](const Count& one) { return one.sent > 0; })) {
       // The port that stands out is the unluckiest of its switch.
       odds.push_back(odds_of_loss(std::move(partners), 0.6 * cable.rate, window.found.background));
