@@ -202,7 +202,8 @@ class CommandLine {
   void add_explain_command() {
     CLI::App& explain = add_with_result("explain", "Say from a failed job's log what is to blame",
                                         [this] { return run_explain(context_, explain_); });
-    explain.add_option("FILE", explain_.logs, "The job's output, or dmesg; - is standard input");
+    explain.add_option("FILE", explain_.logs,
+                       "A job's log, dmesg or mlxlink's output; - is standard input");
     CLI::Option* topology =
         explain.add_option("--topology", explain_.files.topology, "From ibnetdiscover: names LIDs")
             ->type_name("FILE");
@@ -217,10 +218,13 @@ class CommandLine {
   }
 
   void add_fabric_commands() {
-    add_with_result("snapshot", "Sweep the fabric, and save its topology, routes and counters",
-                    [this] { return run_snapshot(context_, snapshot_folder_); })
-        .add_option("DIR", snapshot_folder_, "A new or empty folder")
-        ->required();
+    CLI::App& snapshot =
+        add_with_result("snapshot", "Sweep the fabric, and save its topology, routes and counters",
+                        [this] { return run_snapshot(context_, snapshot_); });
+    snapshot.add_option("DIR", snapshot_.folder, "A new or empty folder")->required();
+    snapshot
+        .add_option("--fabric", snapshot_.fabric, "A [[fabric]], or a port of this host: mlx5_4")
+        ->type_name("NAME");
 
     add_fabric_files(add_with_result("plan",
                                      "Show who would probe whom, and the cables they cannot see",
@@ -233,6 +237,11 @@ class CommandLine {
         ->excludes(&add_fabric_files(analyze));
     analyze.add_option("--results", analyze_.results, "Probe tallies, as JSON Lines")
         ->type_name("FILE");
+    analyze
+        .add_option("--physical", analyze_.physical,
+                    "A table of bit error rates or modules; may be repeated")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
     analyze.add_option("--since", analyze_.since, "An earlier snapshot, to see what has changed")
         ->type_name("DIR");
     add_exports(analyze, analyze_.exports);
@@ -250,9 +259,10 @@ class CommandLine {
   // Returns --topology.
   CLI::Option& add_fabric_files(CLI::App& command) {
     FabricFiles& files = analyze_.files;
-    CLI::Option* topology =
-        command.add_option("--topology", files.topology, "From ibnetdiscover, or a topology.conf")
-            ->type_name("FILE");
+    CLI::Option* topology = command
+                                .add_option("--topology", files.topology,
+                                            "From ibnetdiscover or ibdiagnet, or a topology.conf")
+                                ->type_name("FILE");
     command.add_option("--routes", files.routes, "From dump_fts or ibroute: a file or a folder")
         ->type_name("PATH");
     command.add_option("--node-name-map", files.node_name_map, "Names for the nodes' GUIDs")
@@ -272,7 +282,7 @@ class CommandLine {
   SilenceOptions silence_;
   PauseOptions pause_;
   PartName forget_;
-  std::string snapshot_folder_;
+  SnapshotOptions snapshot_;
   AnalyzeOptions analyze_;
   ExplainOptions explain_;
   HelpOptions help_;

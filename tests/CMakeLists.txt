@@ -32,6 +32,7 @@ endforeach()
 add_subdirectory(fuzz)
 if(NOT SANITIZE)
   add_subdirectory(lab/preload)
+  add_subdirectory(ibsim/preload)
   add_subdirectory(bench)
 endif()
 

@@ -303,8 +303,7 @@ Task<> Adapter::read_counters(Port& port) {
     const host::Sysfs sysfs;
     host::CounterReading reading = sysfs.transport_counters(info);
     for (const std::filesystem::path& interface : sysfs.interfaces_of(info)) {
-      for (const auto& [name, total] :
-           host::interface_statistics(host::interface_name(interface), "_pause_")) {
+      for (const auto& [name, total] : host::ethernet_counters(host::interface_name(interface))) {
         reading[name] += total;
       }
     }
@@ -318,7 +317,7 @@ Task<> Adapter::read_counters(Port& port) {
   }
   if (port.went_down < began) {
     link.merge(others);
-    port.history.take(link, Clock::now());
+    port.history.take(link, Clock::now(), port.info.gbps);
   }
 }
 

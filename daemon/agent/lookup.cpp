@@ -8,6 +8,7 @@
 #include "daemon/agent/peer_calls.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/evidence/reach.hpp"
+#include "lib/host/sysfs.hpp"
 
 namespace ibmedic::agent {
 
@@ -29,7 +30,14 @@ Task<Remote> look_up(Agent& agent, std::string host, Duration patience) {
 }
 
 std::optional<Peer> match_port(const Agent& agent, const PortInfo& own, const Remote& remote) {
-  const bool routed = agent.config().collector.routed;
+  const std::vector<FabricConfig>& fabrics = agent.config().fabrics;
+  const auto fabric_of = [&](const PortInfo& port) {
+    return std::ranges::find_if(fabrics, [&](const FabricConfig& one) {
+      return host::matches(one.devices, port.device, port.number);
+    });
+  };
+  const auto fabric = fabric_of(own);
+  const bool routed = fabric == fabrics.end() ? agent.config().collector.routed : fabric->routed;
   const std::vector<Peer> planned = agent.peers_of(own);
   std::optional<Peer> best;
   std::tuple<bool, bool, bool> best_rank;
@@ -42,10 +50,11 @@ std::optional<Peer> match_port(const Agent& agent, const PortInfo& own, const Re
     const auto listed = std::ranges::find_if(planned, [&](const Peer& peer) {
       return !peer.trial && peer.end() == make_peer(remote.status, port, "").end();
     });
-    const bool certain = listed != planned.end() ||
-                         (routed && !own.infiniband && !info.infiniband) ||
-                         diagnosis::reach_key(remote.status.name, info, false) ==
-                             diagnosis::reach_key(agent.config().agent.name, own, false);
+    const bool certain =
+        listed != planned.end() ||
+        (routed && !own.infiniband && !info.infiniband && fabric_of(info) == fabric) ||
+        diagnosis::reach_key(remote.status.name, info, false) ==
+            diagnosis::reach_key(agent.config().agent.name, own, false);
     const std::tuple rank(certain, info.device == own.device, info.number == own.number);
     if ((certain || info.key() == own.key() || own.infiniband) && (!best || rank > best_rank)) {
       best_rank = rank;

@@ -35,9 +35,63 @@ fabric::Fabric load_snapshot(const Context& context, FabricFiles files, const st
   return load_files(context, files);
 }
 
-std::string scope_of(const paths::PathModel& model, std::span<const localise::PairCount> tallies) {
+// ibdiagnet's file has counters too.
+fabric::Fabric load_earlier(const Context& context, const AnalyzeOptions& options,
+                            const fabric::Fabric& later) {
+  if (!later.swept && later.counters.empty()) {
+    throw Error("--since compares two snapshots; give a snapshot's folder, not a topology file");
+  }
+  const FabricFiles files{.topology = options.since, .node_name_map = options.files.node_name_map};
+  fabric::Fabric earlier =
+      later.swept ? load_snapshot(context, files, options.since) : load_files(context, files);
+  if (earlier.counters.empty() && !earlier.swept) {
+    throw InputError(options.since, 0, "has no counters; give an earlier ibdiagnet2.db_csv");
+  }
+  return earlier;
+}
+
+std::size_t count_measured(const fabric::Signals& signals) {
+  return std::ranges::count_if(
+      signals, [](const auto& port) { return port.second.rates != fabric::ByBitError(); });
+}
+
+void note_signals(const fabric::Topology& topology, const fabric::PhysicalLayer& layer,
+                  const fabric::Signals& signals, Report& report) {
+  if (std::string note = note_unread(topology, signals); !note.empty()) {
+    report.notes.push_back(std::move(note));
+  }
+  if (!layer.listed.empty() && !topology.links.empty()) {
+    report.notes.push_back(fmt::format("Not in the topology, so named as the table has them: {}.",
+                                       count_of(layer.listed.size(), "cable")));
+  }
+  const bool measured = count_measured(signals) > 0;
+  if (measured && std::ranges::any_of(layer.listed, [](const auto& cable) {
+        return cable.rate.speed == fabric::Speed::kUnknown;
+      })) {
+    report.notes.emplace_back(
+        "Where a link's speed is not given, the most lenient limits were used.");
+  }
+  if (measured &&
+      std::ranges::none_of(signals, [](const auto& port) { return port.second.seconds > 0; })) {
+    report.notes.emplace_back(
+        "Bit error rates are averages since each port's last clear, which hide a new fault. Two "
+        "readings with counts of errors show their growth.");
+  }
+  if (!measured && !signals.empty() && topology.links.empty()) {
+    report.notes.emplace_back("Bit errors were not tested: no rate is given.");
+  }
+}
+
+std::string scope_of(const paths::PathModel& model, std::span<const localise::PairCount> tallies,
+                     const fabric::Signals& signals) {
+  if (model.topology().nodes.empty()) {
+    return "the readings of " + count_of(signals.size(), "port");
+  }
   std::string scope = fmt::format("{} and {}", count_of(model.switch_count(), "switch", "switches"),
                                   count_of(model.topology().host_ports().size(), "host port"));
+  if (const std::size_t measured = count_measured(signals); measured > 0) {
+    scope += "; bit errors of " + count_of(measured, "port");
+  }
   localise::PairCount sum;
   for (const localise::PairCount& tally : tallies) {
     sum.sent += tally.sent;
@@ -49,7 +103,11 @@ std::string scope_of(const paths::PathModel& model, std::span<const localise::Pa
 }
 
 void note_untested(const paths::PathModel& model, bool swept, bool compared, Report& report) {
-  if (!model.topology().physical) {
+  if (model.topology().nodes.empty()) {
+    report.notes.emplace_back("Links, routes and error counters were not tested: give --topology.");
+    return;
+  }
+  if (!model.topology().cabled) {
     report.notes.emplace_back(
         "Link speeds, routes and error counters were not tested: a "
         "topology.conf has none.");
@@ -63,6 +121,8 @@ void note_untested(const paths::PathModel& model, bool swept, bool compared, Rep
         fmt::format("Lost links and growing errors were not tested: {}.",
                     swept ? "give an earlier snapshot with --since"
                           : "compare two snapshots with `ibmedic analyze DIR --since DIR`"));
+  } else if (!swept) {
+    report.notes.emplace_back("Lost links were not tested: that takes two snapshots.");
   }
 }
 
@@ -102,21 +162,22 @@ int print_with_events(const Context& context, Report report, nlohmann::ordered_j
 }  // namespace
 
 int run_analyze(const Context& context, const AnalyzeOptions& options) {
-  if (options.snapshot.empty() == options.files.topology.empty()) {
+  const bool has_fabric = !options.snapshot.empty() || !options.files.topology.empty();
+  if (!has_fabric &&
+      (options.physical.empty() || !options.results.empty() || !options.files.routes.empty())) {
     throw Error("analyze needs either a snapshot's folder or --topology FILE");
   }
   Progress progress;
   progress.show("Reading the fabric");
-  fabric::Fabric fabric = options.snapshot.empty()
+  fabric::Fabric fabric = !has_fabric ? fabric::Fabric()
+                          : options.snapshot.empty()
                               ? load_files(context, options.files)
                               : load_snapshot(context, options.files, options.snapshot);
+  add_rows(fabric::load_port_rows(options.physical), fabric);
   std::optional<fabric::Fabric> earlier;
   fabric::ErrorGrowth errors;
   if (!options.since.empty()) {
-    if (!fabric.swept) {
-      throw Error("--since compares two snapshots; give a snapshot's folder, not a topology file");
-    }
-    earlier = load_snapshot(context, {.node_name_map = options.files.node_name_map}, options.since);
+    earlier = load_earlier(context, options, fabric);
     errors = fabric::error_growth(fabric.topology, earlier->counters, fabric.counters,
                                   fabric.time - earlier->time);
   }
@@ -126,7 +187,10 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
                                         : localise::read_results(options.results, fabric.topology);
 
   progress.show("Diagnosing");
-  std::vector<Finding> own = fabric::fabric_findings(fabric, earlier ? &*earlier : nullptr);
+  fabric::Signals signals;
+  std::vector<Finding> own =
+      fabric::fabric_findings(fabric, earlier ? &*earlier : nullptr, &signals);
+  add_bit_errors(fabric.topology, signals, errors);
   const auto shared = std::make_shared<const paths::PathModel>(std::move(fabric.topology),
                                                                std::move(fabric.routes));
   const paths::PathModel& model = *shared;
@@ -138,8 +202,13 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
           : report_history(context.config, results, {shared, errors, std::move(own)}, events);
   // The fabric's files are evidence too, unless the question was about probes.
   report.has_evidence =
-      report.has_evidence || (options.results.empty() && model.topology().physical);
-  report.scope = scope_of(model, results.tallies);
+      report.has_evidence ||
+      (options.results.empty() && ((has_fabric && model.topology().cabled) || !signals.empty()));
+  report.scope = scope_of(model, results.tallies, signals);
+  for (Finding& finding : report.findings) {
+    add_serials(signals, [](const Subject&) { return 0; }, finding);
+  }
+  note_signals(model.topology(), *fabric.physical, signals, report);
   note_untested(model, fabric.swept, earlier.has_value(), report);
   progress.clear();
   if (!options.exports.html.empty()) {

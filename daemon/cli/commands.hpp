@@ -89,8 +89,14 @@ struct AnalyzeOptions {
   ExportOptions exports;
   FabricFiles files;
   std::string results;
+  std::vector<std::string> physical;
   std::string snapshot;
   std::string since;
+};
+
+struct SnapshotOptions {
+  std::string folder;
+  std::string fabric;
 };
 
 struct ExplainOptions {
@@ -112,7 +118,7 @@ int run_silence(const Context& context, const SilenceOptions& options);
 int run_pause(const Context& context, const PauseOptions& options);
 int run_survey(const Context& context, const SurveyOptions& options);
 int run_explain(const Context& context, const ExplainOptions& options);
-int run_snapshot(const Context& context, const std::string& folder);
+int run_snapshot(const Context& context, const SnapshotOptions& options);
 int run_plan(const Context& context, const FabricFiles& files);
 int run_analyze(const Context& context, const AnalyzeOptions& options);
 

@@ -1,5 +1,7 @@
 #include "lib/joblog/explain.hpp"
+#include "lib/diagnosis/mlxlink_report.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -68,6 +70,24 @@ Period period_of(const ExplainOptions& options, const joblog::Log& log) {
   return period;
 }
 
+Report judge_pasted(const joblog::Log& log) {
+  std::vector<diagnosis::MlxlinkFile> files;
+  std::vector<std::string> notes;
+  for (const auto& [file, text] : log.pasted()) {
+    try {
+      files.push_back({file, fabric::parse_mlxlink(text)});
+    } catch (const Error& error) {
+      if (!log.recognised()) {
+        throw InputError(file, 0, error.what());
+      }
+      notes.push_back(fmt::format("In {}, {}.", printable(file), error.what()));
+    }
+  }
+  Report report = diagnosis::report_mlxlink(files);
+  std::ranges::move(notes, std::back_inserter(report.notes));
+  return report;
+}
+
 }  // namespace
 
 int run_explain(const Context& context, const ExplainOptions& options) {
@@ -89,8 +109,14 @@ int run_explain(const Context& context, const ExplainOptions& options) {
       joblog::read_log(path, log);
     }
   }
+  Report ports = judge_pasted(log);
+  if (ports.has_evidence && !log.recognised()) {
+    return print_report(context, std::move(ports));
+  }
   joblog::Explanation explanation = joblog::explain(log, known);
   add_job_history(context.config, log, std::move(known), period_of(options, log), explanation);
+  std::ranges::move(ports.findings, std::back_inserter(explanation.report.findings));
+  std::ranges::move(ports.notes, std::back_inserter(explanation.report.notes));
   return print_report(context, std::move(explanation.report));
 }
 

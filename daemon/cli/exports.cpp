@@ -21,6 +21,7 @@ struct Cable {
   const Finding* finding = nullptr;  // the worst
   std::set<std::string> codes;
   bool certain = false;
+  std::map<std::string, double> rates;
 };
 
 // A silence is often for the very repair, so it takes no cable off the list.
@@ -28,8 +29,9 @@ Severity severity_of(const Finding& finding) { return finding.silenced.value_or(
 
 // Of a host's port that is down or slow, only that end may be known.
 std::optional<Subject> cable_in(const Finding& finding, const Subject& subject) {
-  static const std::set<std::string_view> kOfPort = {"link_degraded", "link_down", "link_errors",
-                                                     "link_flapping", "port_down"};
+  static const std::set<std::string_view> kOfPort = {
+      "bit_errors",  "optics_failing", "link_degraded", "link_down",
+      "link_errors", "link_flapping",  "port_down"};
   static const std::set<std::string_view> kOfPath = {"data_corrupt", "packet_loss",
                                                      "retry_exceeded"};
   const bool of_port = kOfPort.contains(finding.code);
@@ -37,8 +39,9 @@ std::optional<Subject> cable_in(const Finding& finding, const Subject& subject) 
     return subject;
   }
   if (subject.kind == Subject::Kind::kHost && of_port && subject.port != 0) {
-    return Subject{.kind = Subject::Kind::kLink,
-                   .ends = {{subject.host, 0, subject.port, subject.host, subject.device}}};
+    return Subject{
+        .kind = Subject::Kind::kLink,
+        .ends = {{subject.host, 0, subject.port, subject.host, subject.device, subject.serial}}};
   }
   return std::nullopt;
 }
@@ -60,6 +63,9 @@ std::vector<Cable> cables_in(const Report& report) {
     }
     if (severity_of(finding) > severity_of(*cable->finding)) {
       cable->finding = &finding;
+    }
+    if (finding.bit_error_rates && &subject == &finding.subject) {
+      cable->rates = finding.bit_error_rates->by_kind;
     }
     cable->codes.insert(finding.code);
     cable->certain = cable->certain || finding.alternatives.empty();
@@ -94,9 +100,12 @@ std::string row_of(const Cable& cable) {
     cells.insert(cells.end(), {end.name, end.device, end.port == 0 ? "" : std::to_string(end.port),
                                end.guid == 0 ? "" : format_guid(end.guid)});
   }
-  cells.insert(cells.end(),
-               {fmt::format("{}", fmt::join(cable.codes, " ")),
-                finding.since ? format_time(*finding.since) : "", finding.summary, finding.action});
+  cells.insert(cells.end(), {fmt::format("{}", fmt::join(cable.codes, " ")),
+                             finding.since ? format_time(*finding.since) : "", finding.summary,
+                             finding.action, finding.fabric, ends[0].serial, ends[1].serial});
+  for (const char* kind : {"raw", "effective", "symbol"}) {
+    cells.push_back(cable.rates.contains(kind) ? fmt::format("{:.2g}", cable.rates.at(kind)) : "");
+  }
   std::ranges::transform(cells, cells.begin(), cell);
   return fmt::format("{}\r\n", fmt::join(cells, ","));
 }
@@ -105,7 +114,7 @@ std::string row_of(const Cable& cable) {
 std::string render_cables_csv(const Report& report) {
   std::string csv =
       "severity,blame,a_name,a_device,a_port,a_guid,b_name,b_device,b_port,b_guid,codes,since,"
-      "summary,action\r\n";
+      "summary,action,fabric,a_serial,b_serial,raw_ber,effective_ber,symbol_ber\r\n";
   for (const Cable& cable : cables_in(report)) {
     csv += row_of(cable);
   }

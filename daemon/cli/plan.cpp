@@ -119,7 +119,7 @@ std::string render_plan_text(const paths::PathModel& model, paths::Endpoints end
                            fewest == most ? "" : fmt::format("{} to ", fewest),
                            count_of(most, "peer")));
   text += render_blind(model.topology(), plan) + '\n';
-  if (!model.has_tables() && model.topology().physical) {
+  if (!model.has_tables() && model.topology().cabled) {
     text += wrap("With no --routes, probes are taken to use any shortest path.");
   }
   return text +

@@ -23,6 +23,7 @@ struct Census {
   std::size_t counted_ports = 0;
   std::size_t uncounted_ports = 0;
   std::size_t gaps = 0;
+  std::size_t measured_ports = 0;  // whose bit errors were read
 };
 
 Census take_census(const fabric::Fabric& swept) {
@@ -39,16 +40,20 @@ Census take_census(const fabric::Fabric& swept) {
     census.links +=
         topology.nodes[link.ends[0].node].kind == fabric::NodeKind::kAggregation ? 0 : 1;
   }
+  census.measured_ports = std::ranges::count_if(
+      swept.physical->ports, [](const auto& port) { return port.second->totals != nullptr; });
   census.uncounted_ports = 2 * census.links - census.counted_ports;
   return census;
 }
 
 std::string as_json(const Census& census) {
   return fmt::format(R"({{"schema": 1, "switches": {}, "adapters": {}, "links": {}, "tables": {}, )"
-                     R"("ports_with_counters": {}, "ports_without_counters": {}, "gaps": {}}})"
+                     R"("ports_with_counters": {}, "ports_without_counters": {}, "gaps": {}, )"
+                     R"("ports_with_bit_errors": {}}})"
                      "\n",
                      census.switches, census.adapters, census.links, census.tables,
-                     census.counted_ports, census.uncounted_ports, census.gaps);
+                     census.counted_ports, census.uncounted_ports, census.gaps,
+                     census.measured_ports);
 }
 
 std::string as_text(const Census& census, const std::string& folder) {
@@ -67,17 +72,44 @@ std::string as_text(const Census& census, const std::string& folder) {
         fmt::format("The counters of {} could not be read; that takes a working route to each.",
                     count_of(census.uncounted_ports, "port")));
   }
+  if (census.measured_ports > 0) {
+    text += wrap(fmt::format("It has the bit errors and modules of {}.",
+                             count_of(census.measured_ports, "port")));
+  }
   return text + fmt::format("To judge it: ibmedic analyze {}\n", printable(folder));
+}
+
+std::pair<FabricConfig, mad::PortChoice> choose_fabric(const Config& config,
+                                                       const std::string& name) {
+  if (const auto block = std::ranges::find(config.fabrics, name, &FabricConfig::name);
+      block != config.fabrics.end()) {
+    return {with_defaults(*block, config), sweep_port(config, *block)};
+  }
+  if (name.empty()) {
+    return {plain_fabric(config), sweep_port(config)};
+  }
+  for (const auto& [port, guid] : mad::active_ports({})) {
+    if (name_of(port) == name) {
+      return {plain_fabric(config), {port.device, port.number}};
+    }
+  }
+  throw Error(fmt::format("no [[fabric]] and no active InfiniBand port of this host is called {}",
+                          printable(name)));
 }
 
 }  // namespace
 
-int run_snapshot(const Context& context, const std::string& folder) {
+int run_snapshot(const Context& context, const SnapshotOptions& options) {
+  const std::string& folder = options.folder;
   fabric::require_room_for_snapshot(folder);
-  const auto wire = mad::open_umad(sweep_port(context.config), context.config.sweep.m_key_file);
+  const auto [settings, port] = choose_fabric(context.config, options.fabric);
+  const auto wire = mad::open_umad(port, settings.m_key_file);
+  mad::Sweeper sweeper(*wire, {},
+                       {.enabled = context.config.sweep.bit_errors,
+                        .keys = mad::read_vendor_keys(settings.vs_key_file)});
   Progress progress;
-  fabric::Fabric swept = mad::Sweeper(*wire).sweep(
-      mad::Sweeper::Depth::kTables, [&](std::string_view step) { progress.show(step); });
+  fabric::Fabric swept = sweeper.sweep(mad::Sweeper::Depth::kTables,
+                                       [&](std::string_view step) { progress.show(step); });
   swept.time =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
   const Census census = take_census(swept);

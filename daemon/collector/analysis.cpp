@@ -44,7 +44,7 @@ void Analysis::restore() {
   pipeline_.restore(saved_state_.hosts(), saved_state_.joins(), Clock::now());
   saved_controls_ = std::make_shared<const protocol::ControlState>(saved_state_.controls());
   controls_ = merge(*saved_controls_, std::move(controls_));
-  source_ = std::make_unique<FabricSource>(config_, saved_state_.fabric());
+  source_ = std::make_unique<FabricSource>(config_, saved_state_.fabrics());
   view_ = nullptr;
   told_version_ = 0;
 }
@@ -128,6 +128,7 @@ void Analysis::finish(Report& report) {
   const UnixTime now = unix_now();
   std::ranges::copy_if(controls_.silences, std::back_inserter(report.silences),
                        [now](const Silence& silence) { return silence.until > now; });
+  add_serials(report.findings);
   report.settle({});  // applies the silences
   history_.follow(report.findings, now);
   if (controls_.paused_until > now) {
@@ -135,11 +136,30 @@ void Analysis::finish(Report& report) {
     report.pause_reason = controls_.pause_reason;
     report.notes.push_back(describe_pause(report));
   }
-  if (!view_->note.empty()) {
-    report.notes.push_back(view_->note);
-  }
+  report.notes.insert(report.notes.end(), view_->notes.begin(), view_->notes.end());
   log_changes(logged_, report.findings);
   logged_ = report.findings;
+}
+
+void Analysis::add_serials(std::vector<Finding>& findings) const {
+  const auto guid_of = [this](const Subject& port) {
+    const auto& hosts = pipeline_.evidence().hosts();
+    const auto host = hosts.find(port.host);
+    for (const PortStatus& own :
+         host == hosts.end() ? std::span<const PortStatus>() : host->second.status->ports) {
+      if (own.info.device == port.device && own.info.number == port.port) {
+        return own.info.guid;
+      }
+    }
+    return fabric::Guid{0};
+  };
+  for (Finding& finding : findings) {
+    const auto readings =
+        std::ranges::find(view_->readings, finding.fabric, &FabricView::Readings::fabric);
+    if (readings != view_->readings.end()) {
+      fabric::add_serials(*readings->signals, guid_of, finding);
+    }
+  }
 }
 
 // Slurm may power a drained node down, and checks no node that is off.
@@ -163,7 +183,19 @@ void Analysis::follow_fabric(const FabricView& view) {
   if (!view_ || view.generation != view_->generation) {
     fabric_.model = std::make_shared<paths::PathModel>(view.topology, view.routes);
   }
+  // What was found on a link was found on the cable that has been taken out.
+  for (const Finding& change : view.findings) {
+    const auto is_same = [&](const Finding& old) {
+      return old.subject == change.subject && old.summary == change.summary;
+    };
+    if ((change.code == "cable_replaced" || change.code == "cable_moved") &&
+        std::ranges::none_of(fabric_.findings, is_same)) {
+      pipeline_.forget_findings(
+          [&](const Subject& subject) { return part_id(subject) == part_id(change.subject); });
+    }
+  }
   fabric_.errors = view.errors;
+  fabric_.fresh = view.fresh;
   fabric_.findings = view.findings;
   fabric_.stale = view.stale;
   fabric_.routes_changed_at = view.routes_changed_at.value_or(Instant());
@@ -262,7 +294,7 @@ bool Analysis::save() {
   history_.write(unix_now());
   saved_ = Clock::now();
   return saved_state_.save(pipeline_.evidence().hosts(), pipeline_.reach().joins(), controls_,
-                           view_ ? view_->known_links : nullptr);
+                           view_ ? view_->saved : SavedFabrics());
 }
 
 }  // namespace ibmedic::collector

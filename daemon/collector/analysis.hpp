@@ -58,6 +58,7 @@ class Analysis {
   void tell_fabric(Instant now);
   void count(const Heartbeat& beat);
   void finish(Report& report);
+  void add_serials(std::vector<Finding>& findings) const;
   void describe_hosts(RoundResult& result) const;
 
   const Config& config_;

@@ -48,7 +48,13 @@ Json describe_port(const PortStatus& port, const PortTotals& totals) {
 }
 
 bool is_known(const RoundResult& result, const std::string& name) {
+  const auto has_serial = [&](const FabricView::Readings& readings) {
+    return std::ranges::any_of(*readings.signals, [&](const auto& signal) {
+      return signal.second.reading->module && signal.second.reading->module->serial == name;
+    });
+  };
   return name.empty() || result.hosts.contains(name) ||
+         std::ranges::any_of(result.fabric->readings, has_serial) ||
          std::ranges::any_of(result.fabric->topology->nodes, [&](const fabric::Node& node) {
            return node.name == name || node.host == name || format_guid(node.guid) == name;
          });
@@ -160,7 +166,7 @@ std::string topology_document(const RoundResult& result) {
 
 std::string counters_document(const RoundResult& result) {
   const FabricView& view = *result.fabric;
-  return web::counters_document(*view.topology, *view.counters, view.errors);
+  return web::counters_document(*view.topology, *view.all_counters(), view.errors);
 }
 
 std::string host_document(const RoundResult& result, const protocol::ControlState& controls,

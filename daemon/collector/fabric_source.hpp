@@ -1,64 +1,30 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <optional>
+#include <map>
+#include <mutex>
 #include <set>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "lib/config/config.hpp"
-#include "lib/diagnosis/evidence/host_states.hpp"
-#include "lib/fabric/counters.hpp"
-#include "lib/fabric/join.hpp"
-#include "lib/fabric/routes.hpp"
+#include "daemon/collector/fabric_reader.hpp"
 
 namespace ibmedic {
 
-// What is known of the switches and cables at one time. It never changes once published.
-struct FabricView {
-  // Never null. Empty while no file is configured and no sweep has succeeded.
-  std::shared_ptr<const fabric::Topology> topology = std::make_shared<fabric::Topology>();
-  std::shared_ptr<const fabric::Routes> routes = std::make_shared<fabric::Routes>();
-  fabric::ErrorGrowth errors;  // over the last one to two minutes
-  std::shared_ptr<const fabric::Counters> counters = std::make_shared<fabric::Counters>();
-  // Those of errors and flaps are marked as clearing once they stop, and go after clear_after.
-  std::vector<Finding> findings;
-
-  std::uint64_t generation = 0;  // changes only with the topology or the routes
-  // When a sweep first saw the present routes, unless they are the first. Probes from before then
-  // may have gone another way.
-  std::optional<Instant> routes_changed_at;
-  bool stale = false;  // the first sweep is under way, or the last has failed
-  std::string note;    // for the report: why nothing is known, or it may be stale
-
-  // The links seen so far, to store and to give to the next FabricSource. It is another object only
-  // when it has changed, and null until the first sweep.
-  std::shared_ptr<const std::string> known_links;
-};
-
-// Keeps the collector's view of the fabric fresh, on a thread of its own: from the configured
-// files, or else by sweeping where umad works. Any thread may call it, and no call waits for the
-// fabric.
+// The collector's view of all its fabrics: those that are configured, and each other subnet that
+// this host has a port on. Its calls must come one at a time, and none waits for a fabric.
 class FabricSource {
  public:
-  // Throws Error where a configured file is wrong. `known_links` is an earlier
-  // FabricView::known_links.
-  explicit FabricSource(const Config& config, std::string_view known_links = {});
-  FabricSource(const FabricSource&) = delete;
-  FabricSource& operator=(const FabricSource&) = delete;
-  ~FabricSource();
+  // Throws Error where a configured file is wrong. `saved` is an earlier FabricView::saved.
+  explicit FabricSource(const Config& config, SavedFabrics saved = {});
 
-  [[nodiscard]] std::shared_ptr<const FabricView> view() const;
+  // The same object until something changes.
+  std::shared_ptr<const FabricView> view();
 
   // For when probes start to fail: sweeps now, tables included. Calling it often does no harm, as
   // it adds at most one sweep in each counter_interval.
-  void sweep_soon();
+  void sweep_soon() { tell(&Told::hurry, true); }
 
   // These show in the view a moment later. Setting the same again costs only a comparison.
   void set_agent_ports(std::vector<fabric::AgentPort> ports);  // adapters take their agents' names
-  void set_hosts(std::shared_ptr<const HostStates> hosts);
+  void set_hosts(std::shared_ptr<const HostStates> hosts) { tell(&Told::hosts, std::move(hosts)); }
 
   // Forgets a link that was removed on purpose, or the errors and flaps of one that was mended.
   // `end` is the name or GUID of either end; port 0 stands for all its ports. Returns the links
@@ -66,8 +32,54 @@ class FabricSource {
   std::vector<Subject> forget(std::string_view end, int port);
 
  private:
-  class Worker;
-  std::unique_ptr<Worker> worker_;
+  using Told = FabricReader::Told;
+  using Reader = std::shared_ptr<FabricReader>;
+
+  struct Search {
+    bool is_first = false;
+    std::set<std::string> failures;
+    bool operator==(const Search&) const = default;
+  };
+
+  template <typename Value>
+  void tell(Value Told::* member, Value value) {
+    const std::lock_guard lock(mutex_);
+    told_.*member = value;
+    for (const Reader& reader : readers_) {
+      reader->tell(member, value);
+    }
+  }
+
+  std::vector<Reader> readers() const;
+  Reader start(FabricConfig fabric, mad::PortChoice port);
+  bool is_configured(const std::string& device, int port) const;
+  void search(const std::stop_token& stop);
+  bool try_another_port(const std::stop_token& stop);
+  void wait_for_sweep(const FabricReader& reader, const std::stop_token& stop);
+
+  const Config config_;
+  const SavedFabrics saved_;
+
+  // The caller's own.
+  ViewJoiner joiner_;
+  std::vector<NamedView> parts_;
+  Search search_;
+  std::shared_ptr<const std::vector<fabric::AgentPort>> agent_ports_;
+  std::shared_ptr<const FabricView> view_;
+
+  // The search's own.
+  std::set<fabric::Guid> settled_;  // local ports that are known to be on one of the fabrics
+  std::map<fabric::Guid, Instant> retry_at_;
+
+  mutable std::mutex mutex_;  // held only for moments; taken before a reader's
+  std::condition_variable_any swept_;
+  Told told_;
+  bool searching_ = false;             // for the first time, so a fabric may be lacking
+  std::set<std::string> found_ports_;  // that a subnet which the search found is swept from
+  std::set<std::string> failures_;     // ports that none could be swept from
+  std::vector<Reader> readers_;
+
+  std::jthread searcher_;  // last, so that it stops first
 };
 
 }  // namespace ibmedic

@@ -1,6 +1,7 @@
 #include "daemon/collector/history.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -62,7 +63,7 @@ std::string names_in(const History::Entry& entry) {
   std::set<std::string> lines = {name_line("", 0)};
   const auto add = [&](const LinkEnd& end) {
     for (const std::string& name :
-         {end.name, end.host, end.guid == 0 ? std::string() : format_guid(end.guid)}) {
+         {end.name, end.host, end.serial, end.guid == 0 ? std::string() : format_guid(end.guid)}) {
       if (!name.empty()) {
         lines.insert({name_line(name, 0), name_line(name, end.port)});
       }
@@ -70,7 +71,7 @@ std::string names_in(const History::Entry& entry) {
   };
   const auto add_host = [&](const std::string& host) { add({.host = host}); };
   const auto add_subject = [&](const Subject& subject) {
-    add({subject.name, subject.guid, subject.port, subject.host});
+    add({subject.name, subject.guid, subject.port, subject.host, "", subject.serial});
     std::ranges::for_each(subject.ends, add);
     std::ranges::for_each(subject.hosts, add_host);
   };
@@ -98,6 +99,18 @@ std::string offender_in(const Finding& finding) {
   const bool is_part =
       subject.kind == Subject::Kind::kLink || subject.kind == Subject::Kind::kSwitch;
   return is_part ? render_json(subject) : "";
+}
+
+// A cable between switches is known by its serials, so that its record neither stays with the ports
+// that it has left nor passes to the one that replaces it.
+std::string identity_of(const std::string& offender) {
+  std::set<std::string> serials;
+  const Json json = Json::parse(offender, nullptr, false);
+  for (const Json& end : json.is_object() ? json.value("ends", Json::array()) : Json::array()) {
+    serials.insert(end.is_object() && end.contains("serial") ? web::compact(end.at("serial")) : "");
+  }
+  serials.erase("");
+  return serials.empty() ? offender : fmt::format("{}", fmt::join(serials, " "));
 }
 
 bool is_change(const Finding& a, const Finding& b) {
@@ -322,7 +335,8 @@ std::vector<History::Offender> History::offenders(const Filter& filter, UnixTime
                                       " AND length(offender) > 0 ORDER BY began",
                                   filter.since, name_line(filter.name, filter.port));
          rows.step();) {
-      Offender& offender = by_subject[rows.text(0)];
+      Offender& offender = by_subject[identity_of(rows.text(0))];
+      offender.subject = rows.text(0);
       const UnixTime began = std::max(rows.number(1), filter.since);
       const UnixTime ended = rows.number(2) == 0 ? now : rows.number(2);
       offender.times += began > offender.last ? 1 : 0;
@@ -332,8 +346,8 @@ std::vector<History::Offender> History::offenders(const Filter& filter, UnixTime
     }
   });
   std::vector<Offender> ranked;
+  ranked.reserve(by_subject.size());
   for (auto& [subject, offender] : by_subject) {
-    offender.subject = subject;
     ranked.push_back(std::move(offender));
   }
   std::ranges::sort(ranked, std::greater(), [](const Offender& one) {

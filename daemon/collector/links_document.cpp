@@ -5,7 +5,10 @@
 #include <unordered_map>
 
 #include "daemon/web/documents.hpp"
+#include "lib/base/json_output.hpp"
 #include "lib/diagnosis/paths/part.hpp"
+#include "lib/fabric/physical/json.hpp"
+#include "lib/fabric/physical/limits.hpp"
 #include "lib/fabric/subjects.hpp"
 #include "lib/report/json.hpp"
 
@@ -22,6 +25,30 @@ std::set<std::string> names_of(const Subject& subject) {
   }
   names.erase("");
   return names;
+}
+
+void add_signal(const FabricView::Readings& readings, const LinkEnd& end, Json& json) {
+  if (const auto firmware = readings.physical->firmware.find(end.guid);
+      firmware != readings.physical->firmware.end()) {
+    json["firmware"] = firmware->second;
+  }
+  const auto found = readings.signals->find(fabric::key_of(end));
+  if (found == readings.signals->end()) {
+    return;
+  }
+  const fabric::Signal& signal = found->second;
+  if (const auto& module = signal.reading->module) {
+    put_known(json, "serial", module->serial);
+    json["module"] = to_json(*module);
+  }
+  if (const auto fec = signal.reading->fec) {
+    json["fec"] = fabric::fec_name(*fec);
+  }
+  if (signal.rates != fabric::ByBitError()) {
+    json["bit_error_rates"] = to_json(signal.rates);
+    json["times_limit"] = signal.times_limit;
+    put_known(json, "seconds", signal.seconds);
+  }
 }
 
 class Links {
@@ -68,14 +95,20 @@ std::string links_document(const RoundResult& result) {
   Links links(result.report.findings);
   web::LongArray all;
   for (fabric::LinkId id = 0; id < topology.links.size(); ++id) {
-    Json link = links.describe(fabric::link_subject(topology, id));
+    const Subject subject = fabric::link_subject(topology, id);
+    Json link = links.describe(subject);
     if (const fabric::Rate rate = topology.links[id].active; rate.known()) {
       link["rate"] = fabric::to_string(rate);
       link["gbps"] = fabric::gigabits(rate);
     }
+    const FabricView::Readings& readings = result.fabric->readings_of(id);
+    put_known(link, "fabric", readings.fabric);
+    for (const std::size_t side : {0U, 1U}) {
+      add_signal(readings, subject.ends.at(side), link["ends"][side]);
+    }
     if (id < errors.links.size() && (errors.links[id][0].known || errors.links[id][1].known)) {
       const auto& [one, other] = errors.links[id];
-      link["errors"] = {{"seconds", errors.seconds},
+      link["errors"] = {{"seconds", readings.growth_seconds},
                         {"damaged", one.damaged + other.damaged},
                         {"discarded", one.discarded + other.discarded},
                         {"retrained", one.retrained + other.retrained}};
@@ -92,10 +125,24 @@ std::string links_document(const RoundResult& result) {
       }
     }
   }
+  for (const FabricView::Readings& readings : result.fabric->readings) {
+    for (const fabric::ListedCable& cable : readings.physical->listed) {
+      const Subject subject = fabric::subject_of(cable.ends);
+      Json link = links.describe(subject);
+      put_known(link, "fabric", readings.fabric);
+      for (std::size_t side = 0; side < subject.ends.size(); ++side) {
+        add_signal(readings, subject.ends[side], link["ends"][side]);
+      }
+      all.add(link);
+    }
+  }
   // A link that is down is in no sweep.
   for (const Subject& link : result.report.bad_links()) {
     if (!topology.links.empty() && !links.has_described(link)) {
-      all.add(links.describe(link));
+      Json json = links.describe(link);
+      const auto finding = std::ranges::find(result.report.findings, link, &Finding::subject);
+      put_known(json, "fabric", finding == result.report.findings.end() ? "" : finding->fabric);
+      all.add(json);
     }
   }
   return web::bundle({{"links", all.finish()}}) + '\n';

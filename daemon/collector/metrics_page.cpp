@@ -5,6 +5,97 @@
 
 namespace ibmedic::collector {
 
+namespace {
+
+void add_link_errors(const FabricView& view, Metrics& metrics) {
+  metrics.family("link_errors_per_second", "Growth of a link's damage counters, where they grow.");
+  std::map<std::string, double> damaged;  // switches may share a name
+  for (fabric::LinkId id = 0; id < view.errors.links.size(); ++id) {
+    const std::uint64_t count = view.errors.links[id][0].damaged + view.errors.links[id][1].damaged;
+    if (const double seconds = view.readings_of(id).growth_seconds; count > 0 && seconds > 0) {
+      damaged[describe(fabric::link_subject(*view.topology, id))] +=
+          static_cast<double>(count) / seconds;
+    }
+  }
+  for (const auto& [link, rate] : damaged) {
+    metrics.sample({{"subject", link}}, rate);
+  }
+}
+
+struct CableRates {
+  const fabric::Signal* worse = nullptr;  // of its ends
+  const std::string* fabric = nullptr;
+  std::function<Subject()> subject;
+};
+
+std::vector<CableRates> find_cable_rates(const FabricView& view) {
+  std::vector<CableRates> cables;
+  const auto add = [&](const FabricView::Readings& readings, std::array<fabric::PortKey, 2> ends,
+                       std::function<Subject()> subject) {
+    const fabric::Signal* worse = nullptr;
+    for (const fabric::PortKey end : ends) {
+      const auto found = readings.signals->find(end);
+      if (found != readings.signals->end() && found->second.rates != fabric::ByBitError() &&
+          (worse == nullptr || found->second.times_limit > worse->times_limit)) {
+        worse = &found->second;
+      }
+    }
+    if (worse != nullptr) {
+      cables.push_back({worse, &readings.fabric, std::move(subject)});
+    }
+  };
+  const fabric::Topology& topology = *view.topology;
+  for (fabric::LinkId id = 0; id < topology.links.size(); ++id) {
+    const auto [one, other] = topology.links[id].ends;
+    add(view.readings_of(id), {key_of(topology, one), key_of(topology, other)},
+        [&topology, id] { return fabric::link_subject(topology, id); });
+  }
+  for (const FabricView::Readings& readings : view.readings) {
+    for (const fabric::ListedCable& cable : readings.physical->listed) {
+      add(readings, {fabric::key_of(cable.ends[0]), fabric::key_of(cable.ends[1])},
+          [&cable] { return fabric::subject_of(cable.ends); });
+    }
+  }
+  return cables;
+}
+
+// A series for every port would be most of a site's metrics.
+void add_bit_errors(const FabricView& view, Metrics& metrics) {
+  constexpr std::size_t kWorst = 50;
+  constexpr std::array kBounds{0.001, 0.01, 0.1, 0.5, 1.0, 10.0, 100.0};
+  std::vector<CableRates> cables = find_cable_rates(view);
+  std::ranges::sort(cables, std::greater(),
+                    [](const CableRates& one) { return one.worse->times_limit; });
+  std::vector<double> excess;
+  excess.reserve(cables.size());
+  for (const CableRates& cable : cables) {
+    excess.push_back(cable.worse->times_limit);
+  }
+  metrics.histogram("link_bit_error_limit_ratio",
+                    "Links by their worst bit error rate, over its limit.", kBounds, excess);
+  metrics.family("link_bit_error_ratio",
+                 "The bit error rates of the worse end of the worst links.");
+  std::set<std::pair<std::string, std::string>> named;  // switches may share a name
+  for (const CableRates& cable : std::span(cables).first(std::min(cables.size(), kWorst))) {
+    const std::string subject = describe(cable.subject());
+    const auto& module = cable.worse->reading->module;
+    if (cable.worse->times_limit < 0.1 || !named.emplace(subject, *cable.fabric).second) {
+      continue;
+    }
+    for (const fabric::BitError kind : fabric::kAllBitErrors) {
+      if (const std::optional<double> rate = cable.worse->rates[kind]) {
+        metrics.sample({{"subject", subject},
+                        {"fabric", *cable.fabric},
+                        {"serial", module ? module->serial : ""},
+                        {"kind", name_of(kind)}},
+                       *rate);
+      }
+    }
+  }
+}
+
+}  // namespace
+
 net::HttpReply metrics_page(const RoundResult& result, const DrainFigures& drains) {
   const Report& report = result.report;
   const auto size = [](const auto& all) { return static_cast<double>(all.size()); };
@@ -29,18 +120,8 @@ net::HttpReply metrics_page(const RoundResult& result, const DrainFigures& drain
   metrics.sample({}, drains.refused);
   metrics.add_ports(result.hosts);
 
-  const fabric::ErrorGrowth& errors = result.fabric->errors;
-  metrics.family("link_errors_per_second", "Growth of a link's damage counters, where they grow.");
-  std::map<std::string, std::uint64_t> damaged;  // switches may share a name
-  for (fabric::LinkId id = 0; id < errors.links.size() && errors.seconds > 0; ++id) {
-    if (const std::uint64_t count = errors.links[id][0].damaged + errors.links[id][1].damaged;
-        count > 0) {
-      damaged[describe(fabric::link_subject(*result.fabric->topology, id))] += count;
-    }
-  }
-  for (const auto& [link, count] : damaged) {
-    metrics.sample({{"subject", link}}, static_cast<double>(count) / errors.seconds);
-  }
+  add_link_errors(*result.fabric, metrics);
+  add_bit_errors(*result.fabric, metrics);
   return metrics.reply();
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/collector/fabric_source.hpp"
+#include "daemon/collector/fabric_view.hpp"
 #include "daemon/common/host_view.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "lib/diagnosis/evidence/expected_ports.hpp"

@@ -11,7 +11,11 @@ namespace {
 constexpr std::string_view kHost = "host/";
 constexpr std::string_view kJoin = "join/";
 constexpr const char* kControls = "desk";
-constexpr const char* kFabric = "fabric";
+constexpr std::string_view kFabric = "fabric";  // and, where it has a name, a slash and that
+
+std::string key_of_fabric(const std::string& name) {
+  return std::string(kFabric) + (name.empty() ? "" : "/" + name);
+}
 
 }  // namespace
 
@@ -23,8 +27,9 @@ bool SavedState::load() {
   loaded_ = true;
   for (auto& [key, value] : *values) {
     try {
-      if (key == kFabric) {
-        fabric_ = std::make_shared<const std::string>(std::move(value));
+      if (key.starts_with(kFabric)) {
+        fabrics_[key.substr(std::min(key.size(), kFabric.size() + 1))] =
+            std::make_shared<const std::string>(std::move(value));
       } else if (key == kControls) {
         controls_ = protocol::expect<protocol::ControlState>(protocol::decode(value));
       } else if (key.starts_with(kJoin)) {
@@ -43,8 +48,7 @@ bool SavedState::load() {
 }
 
 bool SavedState::save(const diagnosis::Evidence::Hosts& hosts, const diagnosis::Reach::Joins& joins,
-                      const protocol::ControlState& controls,
-                      const std::shared_ptr<const std::string>& fabric) {
+                      const protocol::ControlState& controls, const SavedFabrics& fabrics) {
   if (!loaded_) {
     return false;
   }
@@ -52,7 +56,9 @@ bool SavedState::save(const diagnosis::Evidence::Hosts& hosts, const diagnosis::
     hosts_.clear();
     joins_.clear();
     controls_ = {};
-    unwritten_[kFabric] = *fabric_;
+    for (const auto& [name, links] : fabrics_) {
+      unwritten_[key_of_fabric(name)] = *links;
+    }
   }
   std::erase_if(hosts_, [&](const auto& saved) {
     const bool forgotten = !hosts.contains(saved.first);
@@ -77,9 +83,10 @@ bool SavedState::save(const diagnosis::Evidence::Hosts& hosts, const diagnosis::
     controls_ = controls;
     unwritten_[kControls] = protocol::encode(controls);
   }
-  if (fabric && fabric != fabric_) {
-    fabric_ = fabric;
-    unwritten_[kFabric] = *fabric;
+  for (const auto& [name, links] : fabrics) {
+    if (std::exchange(fabrics_[name], links) != links) {
+      unwritten_[key_of_fabric(name)] = *links;
+    }
   }
   if (!unwritten_.empty() && file_.save(unwritten_)) {
     unwritten_.clear();

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "daemon/collector/fabric_view.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "lib/diagnosis/evidence/evidence.hpp"
 #include "lib/diagnosis/evidence/reach.hpp"
@@ -22,13 +23,12 @@ class SavedState {
   const std::map<std::string, diagnosis::SavedHost>& hosts() const { return hosts_; }
   const diagnosis::Reach::Joins& joins() const { return joins_; }
   const protocol::ControlState& controls() const { return controls_; }
-  const std::string& fabric() const { return *fabric_; }
+  const SavedFabrics& fabrics() const { return fabrics_; }
 
-  // Writes what differs from the last time. A null `fabric` leaves that as it is. False where
+  // Writes what differs from the last time. A fabric that is not given stays as it is. False where
   // the controls's state is not on the disk.
   bool save(const diagnosis::Evidence::Hosts& hosts, const diagnosis::Reach::Joins& joins,
-            const protocol::ControlState& controls,
-            const std::shared_ptr<const std::string>& fabric);
+            const protocol::ControlState& controls, const SavedFabrics& fabrics);
 
  private:
   StateFile& file_;
@@ -38,7 +38,7 @@ class SavedState {
   std::map<std::string, diagnosis::SavedHost> hosts_;
   diagnosis::Reach::Joins joins_;
   protocol::ControlState controls_;
-  std::shared_ptr<const std::string> fabric_ = std::make_shared<std::string>();
+  SavedFabrics fabrics_;
 };
 
 }  // namespace ibmedic::collector

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "lib/base/json_output.hpp"
 #include "lib/base/text.hpp"
@@ -38,6 +39,21 @@ void Metrics::sample(Labels labels, double value) {
 void Metrics::gauge(std::string_view name, std::string_view help, double value) {
   family(name, help);
   sample({}, value);
+}
+
+void Metrics::histogram(std::string_view name, std::string_view help,
+                        std::span<const double> bounds, std::span<const double> values) {
+  fmt::format_to(std::back_inserter(text_),
+                 "# HELP ibmedic_{0} {1}\n# TYPE ibmedic_{0} histogram\n", name, help);
+  name_ = fmt::format("ibmedic_{}_bucket", name);
+  for (const double bound : bounds) {
+    sample({{"le", fmt::format("{}", bound)}},
+           static_cast<double>(
+               std::ranges::count_if(values, [bound](double value) { return value <= bound; })));
+  }
+  sample({{"le", "+Inf"}}, static_cast<double>(values.size()));
+  fmt::format_to(std::back_inserter(text_), "ibmedic_{0}_sum {1}\nibmedic_{0}_count {2}\n", name,
+                 std::reduce(values.begin(), values.end()), values.size());
 }
 
 void Metrics::add_report(const Report& report, bool paused) {

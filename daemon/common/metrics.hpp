@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,9 @@ class Metrics {
   void family(std::string_view name, std::string_view help);
   void sample(Labels labels, double value);
   void gauge(std::string_view name, std::string_view help, double value);
+  // Of the values as they are now, not of events, so its counts may fall.
+  void histogram(std::string_view name, std::string_view help, std::span<const double> bounds,
+                 std::span<const double> values);
 
   void add_report(const Report& report, bool paused);
   void add_ports(const HostViews& hosts);

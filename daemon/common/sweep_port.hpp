@@ -16,4 +16,16 @@ inline mad::PortChoice sweep_port(const Config& config, const host::Sysfs& sysfs
       }};
 }
 
+// The patterns of this host's ports on a fabric.
+inline const std::vector<std::string>& local_ports_of(const FabricConfig& fabric) {
+  return fabric.sweep_from.empty() ? fabric.devices : fabric.sweep_from;
+}
+
+inline mad::PortChoice sweep_port(const Config& config, const FabricConfig& fabric) {
+  return {.leave_alone = sweep_port(config).leave_alone,
+          .fits = [patterns = local_ports_of(fabric)](const std::string& device, int port) {
+            return host::matches(patterns, device, port);
+          }};
+}
+
 }  // namespace ibmedic

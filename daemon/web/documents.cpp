@@ -40,7 +40,7 @@ Json describe_link(const fabric::Topology& topology, const fabric::Link& link) {
   Json json = {{"ends", Json::array()}};
   for (const fabric::PortRef place : link.ends) {
     Json end = {{"node", place.node}};
-    put_known(end, "port", topology.physical ? place.port : 0);
+    put_known(end, "port", topology.cabled ? place.port : 0);
     if (!topology.nodes[place.node].is_switch()) {
       put_address(end, topology.port(place).guid, topology.port(place).lid);
     }

@@ -1,14 +1,10 @@
 #include "lib/config/config.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
-#include <toml++/toml.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <filesystem>
 #include <functional>
 #include <limits>
@@ -18,85 +14,14 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/base/spelling.hpp"
 #include "lib/base/text.hpp"
+#include "lib/config/values.hpp"
 #include "lib/report/catalogue.hpp"
 
 namespace ibmedic {
 namespace {
 
-using Node = toml::node;
+using namespace config_values;
 using Setter = std::function<void(const Node&)>;
-
-std::string text_of(const Node& node) {
-  if (!node.is_string()) {
-    throw Error("must be text in quotes");
-  }
-  return node.as_string()->get();
-}
-
-// One text stands for a list of one.
-std::vector<std::string> texts_of(const Node& node) {
-  if (!node.is_array()) {
-    return {text_of(node)};
-  }
-  std::vector<std::string> texts;
-  for (const Node& element : *node.as_array()) {
-    texts.push_back(text_of(element));
-  }
-  return texts;
-}
-
-std::vector<std::string> hosts_of(const Node& node) {
-  return expand_hostlist(fmt::format("{}", fmt::join(texts_of(node), ",")));
-}
-
-std::int64_t number_of(const Node& node, std::int64_t lowest, std::int64_t highest) {
-  const auto* number = node.as_integer();
-  if (number == nullptr || number->get() < lowest || number->get() > highest) {
-    throw Error(fmt::format("must be a whole number from {} to {}", lowest, highest));
-  }
-  return number->get();
-}
-
-template <typename Number>
-std::optional<Number> parse_number(std::string_view text, int base) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
-  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
-HostPort parse_collector(std::string_view text) {
-  text = trim(text);
-  const auto refuse = [&] {
-    return Error(fmt::format("\"{}\" is not HOST or HOST:PORT", printable(text)));
-  };
-  HostPort address{.host = std::string(text)};
-  const std::size_t colon = text.rfind(':');
-  if (colon != std::string_view::npos &&
-      (text.find(':') == colon || (colon > 0 && text[colon - 1] == ']'))) {
-    address.host = text.substr(0, colon);
-    address.port = parse_number<std::uint16_t>(text.substr(colon + 1), 10).value_or(0);
-    if (address.port == 0) {
-      throw refuse();
-    }
-  }
-  if (address.host.starts_with('[') && address.host.ends_with(']')) {
-    address.host = address.host.substr(1, address.host.size() - 2);
-  }
-  if (address.host.empty() || address.host.find_first_of(" ,/[]") != std::string::npos) {
-    throw refuse();
-  }
-  return address;
-}
-
-std::vector<HostPort> collectors_of(const Node& node) {
-  constexpr std::size_t kMostCollectors = 16;
-  std::vector<HostPort> collectors;
-  std::ranges::transform(texts_of(node), std::back_inserter(collectors), parse_collector);
-  if (collectors.size() > kMostCollectors) {
-    throw Error(fmt::format("must name at most {} collectors", kMostCollectors));
-  }
-  return collectors;
-}
 
 // A few bytes in each of many blocks would else ask for gigabytes.
 void set_expected_hosts(const Node& node, std::vector<Expectation>& expectations) {
@@ -111,72 +36,34 @@ void set_expected_hosts(const Node& node, std::vector<Expectation>& expectations
   }
 }
 
-std::string host_name_of(const Node& node) {
-  std::string name = text_of(node);
-  if (name.empty() || name.size() > 255 || printable(name) != name ||
-      name.find_first_of(" ,[]") != std::string::npos) {
-    throw Error("must be one host's name");
-  }
-  return name;
+// Relative to the file, since daemons and prologs run in any folder.
+std::string path_of(const std::string& text, const std::filesystem::path& folder) {
+  return text.empty() ? "" : (folder / text).string();
 }
 
-std::string ip_address_of(const Node& node) {
-  std::string text = text_of(node);
-  if (in6_addr room{}; !text.empty() && inet_pton(AF_INET, text.c_str(), &room) != 1 &&
-                       inet_pton(AF_INET6, text.c_str(), &room) != 1) {
-    throw Error(R"(must be an IP address, as in "127.0.0.1")");
+std::vector<std::string> paths_of(const Node& node, const std::filesystem::path& folder) {
+  std::vector<std::string> paths = texts_of(node);
+  std::erase(paths, "");
+  for (std::string& path : paths) {
+    path = path_of(path, folder);
   }
-  return text;
-}
-
-// "0-1,64-65", as taskset and systemd write it.
-std::vector<int> cpus_of(const Node& node) {
-  constexpr int kMostCpus = 8192;
-  std::string text = node.is_integer() ? std::to_string(node.as_integer()->get()) : text_of(node);
-  std::ranges::replace(text, ' ', ',');
-  std::vector<int> cpus;
-  for (const std::string_view range : split(text, ',')) {
-    const std::vector<std::string_view> ends = split(range, '-');
-    const int first = parse_number<int>(ends.front(), 10).value_or(kMostCpus);
-    const int last = parse_number<int>(ends.back(), 10).value_or(kMostCpus);
-    if (!range.empty() && (ends.size() > 2 || first > last || last >= kMostCpus ||
-                           std::ssize(cpus) + last - first >= kMostCpus)) {
-      throw Error(R"(must be a list of CPU numbers, as in "0-1,64-65")");
-    }
-    for (int cpu = first; cpu <= last && !range.empty(); ++cpu) {
-      cpus.push_back(cpu);
-    }
-  }
-  return cpus;
-}
-
-Severity severity_of(const Node& node) {
-  for (const Severity severity : {Severity::kInfo, Severity::kWarning, Severity::kCritical}) {
-    if (text_of(node) == to_string(severity)) {
-      return severity;
-    }
-  }
-  throw Error(R"(must be "info", "warning" or "critical")");
+  return paths;
 }
 
 std::map<std::string, Setter> settings(Config& config, const std::filesystem::path& folder) {
   const auto path = [&folder](std::string& field) -> Setter {
-    // Relative to the file, since daemons and prologs run in any folder.
-    return [&field, &folder](const Node& node) {
-      field = text_of(node).empty() ? "" : (folder / text_of(node)).string();
-    };
+    return [&field, &folder](const Node& node) { field = path_of(text_of(node), folder); };
+  };
+  const auto fabric = [&config]() -> FabricConfig& { return config.fabrics.back(); };
+  const auto fabric_path = [fabric, &folder](std::string FabricConfig::* field) -> Setter {
+    return [=, &folder](const Node& node) { fabric().*field = path_of(text_of(node), folder); };
   };
   const auto number = [](auto& field, std::int64_t lowest, std::int64_t highest) -> Setter {
     return
         [&field, lowest, highest](const Node& node) { field = number_of(node, lowest, highest); };
   };
   const auto flag = [](bool& field) -> Setter {
-    return [&field](const Node& node) {
-      if (!node.is_boolean()) {
-        throw Error("must be true or false, without quotes");
-      }
-      field = node.as_boolean()->get();
-    };
+    return [&field](const Node& node) { field = flag_of(node); };
   };
   const auto duration = [](Duration& field, Duration shortest) -> Setter {
     return [&field, shortest](const Node& node) {
@@ -212,6 +99,8 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
       {"collector.topology", path(config.collector.topology)},
       {"collector.routes", path(config.collector.routes)},
       {"collector.node_name_map", path(config.collector.node_name_map)},
+      {"collector.physical",
+       [&](const Node& node) { config.collector.physical = paths_of(node, folder); }},
       {"collector.clear_after", duration(config.collector.clear_after, 0s)},
       {"collector.routed", flag(config.collector.routed)},
       {"collector.http_port", number(config.collector.http_port, 1, 65535)},
@@ -221,24 +110,58 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
       {"sweep.port", number(config.sweep.port, 1, 254)},
       {"sweep.m_key_file", path(config.sweep.m_key_file)},
       {"sweep.counter_interval", duration(config.sweep.counter_interval, 1s)},
+      {"sweep.bit_errors", flag(config.sweep.bit_errors)},
+      {"sweep.bit_error_interval", duration(config.sweep.bit_error_interval, 1s)},
+      {"sweep.vs_key_file", path(config.sweep.vs_key_file)},
       {"drain.observe_only", flag(config.drain.observe_only)},
       {"drain.max_hosts", number(config.drain.max_hosts, 0, kMaxHostlist)},
       {"drain.max_percent", number(config.drain.max_percent, 0, 100)},
       {"expect.hosts", [&](const Node& node) { set_expected_hosts(node, config.expectations); }},
       {"expect.ports",
        [&](const Node& node) { config.expectations.back().ports = number_of(node, 1, 255); }},
-      {"expect.gbps",
-       [&](const Node& node) {
-         config.expectations.back().gbps = node.value_or(0.0);
-         if (const double gbps = config.expectations.back().gbps;
-             !std::isfinite(gbps) || gbps <= 0) {
-           throw Error("must be a number of Gb/s, without quotes");
-         }
-       }},
+      {"expect.gbps", [&](const Node& node) { config.expectations.back().gbps = gbps_of(node); }},
+      {"expect.devices",
+       [&](const Node& node) { config.expectations.back().devices = texts_of(node); }},
+      {"fabric.name", [=](const Node& node) { fabric().name = text_of(node); }},
+      {"fabric.devices", [=](const Node& node) { fabric().devices = texts_of(node); }},
+      {"fabric.gbps", [=](const Node& node) { fabric().gbps = gbps_of(node); }},
+      {"fabric.routed", [=](const Node& node) { fabric().routed = flag_of(node); }},
+      {"fabric.topology", fabric_path(&FabricConfig::topology)},
+      {"fabric.routes", fabric_path(&FabricConfig::routes)},
+      {"fabric.physical",
+       [=, &folder](const Node& node) { fabric().physical = paths_of(node, folder); }},
+      {"fabric.sweep", [=](const Node& node) { fabric().sweep = flag_of(node); }},
+      {"fabric.sweep_from", [=](const Node& node) { fabric().sweep_from = texts_of(node); }},
+      {"fabric.m_key_file", fabric_path(&FabricConfig::m_key_file)},
+      {"fabric.vs_key_file", fabric_path(&FabricConfig::vs_key_file)},
       {"http.address", [&](const Node& node) { config.http.address = ip_address_of(node); }},
       {"http.token_file", path(config.http.token_file)},
       {"http.open", flag(config.http.open)},
   };
+}
+
+// Empty where it has none.
+std::string flaw_of_last(const std::vector<FabricConfig>& fabrics) {
+  constexpr std::size_t kMostFabrics = 64;
+  constexpr std::size_t kLongestName = 64;
+  const FabricConfig& fabric = fabrics.back();
+  if (fabrics.size() > kMostFabrics) {
+    return fmt::format("there are more than {} of these blocks", kMostFabrics);
+  }
+  if (fabric.name.empty() || fabric.name.size() > kLongestName ||
+      printable(fabric.name) != fabric.name) {
+    return fmt::format("it needs a name, of at most {} characters", kLongestName);
+  }
+  if (std::ranges::count(fabrics, fabric.name, &FabricConfig::name) > 1) {
+    return fmt::format("another block has the name \"{}\"", fabric.name);
+  }
+  if (fabric.devices.empty() && fabric.sweep_from.empty() && fabric.topology.empty() &&
+      fabric.physical.empty()) {
+    return "it needs devices, or a source: sweep_from, topology or physical";
+  }
+  return fabric.topology.empty() && !fabric.routes.empty()
+             ? "routes needs topology; a sweep reads the routes itself"
+             : "";
 }
 
 class Reader {
@@ -252,7 +175,7 @@ class Reader {
   void read(const toml::table& table, const std::string& section) {
     for (const auto& [key, node] : table) {
       const std::string name = section + std::string(key.str());
-      if (name == "expect" && node.is_array_of_tables()) {
+      if ((name == "expect" || name == "fabric") && node.is_array_of_tables()) {
         for (const Node& element : *node.as_array()) {
           read_section(*element.as_table(), name);
         }
@@ -276,7 +199,14 @@ class Reader {
     if (name == "expect") {
       config_.expectations.emplace_back();
     }
+    if (name == "fabric") {
+      config_.fabrics.emplace_back();
+    }
     read(table, name + ".");
+    if (const std::string flaw = name == "fabric" ? flaw_of_last(config_.fabrics) : "";
+        !flaw.empty()) {
+      throw InputError(file_, table.source().begin.line, "[[fabric]]: " + flaw);
+    }
   }
 
   bool is_section(const std::string& name) const {
@@ -302,9 +232,12 @@ class Reader {
     if (settings_.contains(key)) {
       return "this setting belongs above the first [section]";
     }
-    for (const auto& [name, setter] : settings_) {
-      if (name.ends_with("." + key)) {
-        return fmt::format("this setting belongs under [{}]", name.substr(0, name.find('.')));
+    // Few sites have [[fabric]], whose keys other sections have too.
+    for (const bool of_fabric : {false, true}) {
+      for (const auto& [name, setter] : settings_) {
+        if (name.ends_with("." + key) && name.starts_with("fabric.") == of_fabric) {
+          return fmt::format("this setting belongs under [{}]", name.substr(0, name.find('.')));
+        }
       }
     }
     return "there is no such setting";
@@ -336,6 +269,19 @@ std::string short_host_name() {
 }
 
 }  // namespace
+
+FabricConfig plain_fabric(const Config& config) {
+  const Config::Collector& own = config.collector;
+  return with_defaults({.topology = own.topology, .routes = own.routes, .physical = own.physical},
+                       config);
+}
+
+FabricConfig with_defaults(FabricConfig fabric, const Config& config) {
+  fabric.sweep = fabric.sweep && config.sweep.enabled;
+  fabric.m_key_file = fabric.m_key_file.empty() ? config.sweep.m_key_file : fabric.m_key_file;
+  fabric.vs_key_file = fabric.vs_key_file.empty() ? config.sweep.vs_key_file : fabric.vs_key_file;
+  return fabric;
+}
 
 Config load_config(const std::string& file) {
   Config config{.file = file};

@@ -21,9 +21,25 @@ struct HostPort {
 
 // What some hosts should have.
 struct Expectation {
-  std::vector<std::string> hosts;  // empty: all
-  int ports = 0;                   // at least so many in service; 0: any number
-  double gbps = 0;                 // each at least at this rate; 0: any rate
+  std::vector<std::string> hosts;    // empty: all
+  int ports = 0;                     // at least so many in service; 0: any number
+  double gbps = 0;                   // each at least at this rate; 0: any rate
+  std::vector<std::string> devices;  // patterns of the ports that count; empty: all
+};
+
+// One of a site's fabrics, and where the collector learns of it.
+struct FabricConfig {
+  std::string name;
+  std::vector<std::string> devices;  // patterns of the hosts' ports on it
+  double gbps = 0;                   // the least rate of its links; 0: any
+  bool routed = false;
+  std::string topology;  // empty: it is swept, if `sweep` allows
+  std::string routes;
+  std::vector<std::string> physical;
+  bool sweep = true;
+  std::vector<std::string> sweep_from;  // patterns of this host's ports; empty: `devices`
+  std::string m_key_file;
+  std::string vs_key_file;
 };
 
 struct Config {
@@ -56,6 +72,7 @@ struct Config {
     std::string topology;
     std::string routes;
     std::string node_name_map;
+    std::vector<std::string> physical;  // tables of bit error rates or modules
     Duration clear_after = 5min;
     bool routed = false;  // all RoCE ports should reach each other, whatever their subnets
     std::uint16_t http_port = 19470;
@@ -64,10 +81,13 @@ struct Config {
 
   struct Sweep {
     bool enabled = true;
-    std::string device;  // empty: the first active InfiniBand port
+    std::string device;  // empty: a port on each subnet
     std::uint8_t port = 0;
     std::string m_key_file;  // apart, since every user reads the configuration
     Duration counter_interval = 30s;
+    bool bit_errors = true;  // and modules, by the vendor's own queries
+    Duration bit_error_interval = 5min;
+    std::string vs_key_file;
   } sweep;
 
   struct Http {
@@ -83,11 +103,17 @@ struct Config {
   } drain;
 
   std::vector<Expectation> expectations;
+  std::vector<FabricConfig> fabrics;
   SeverityOverrides severity;
 };
 
 // Reads `file`, or the default file where that is empty; only the default may be absent.
 // Throws InputError.
 Config load_config(const std::string& file);
+
+// The fabric that the settings outside any [[fabric]] describe. It has no name.
+FabricConfig plain_fabric(const Config& config);
+// With what [sweep] says where the block says nothing.
+FabricConfig with_defaults(FabricConfig fabric, const Config& config);
 
 }  // namespace ibmedic

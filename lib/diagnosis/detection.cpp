@@ -7,7 +7,7 @@ std::string key_of(const Symptom& symptom) {
   // A silent agent is one symptom, whatever becomes known of its host.
   const bool silence = symptom.source == Source::kPresence && symptom.kind != Kind::kOther;
   return static_cast<char>(symptom.source) + std::string(silence ? "" : code_of(symptom)) + ' ' +
-         part_id(symptom.subject);
+         place_id(symptom);
 }
 
 // Counts stay in an agent's or a sweep's finding for a while after they have stopped growing.

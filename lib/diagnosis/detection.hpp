@@ -17,6 +17,7 @@ struct Settings {
   bool routed = false;
   SeverityOverrides severity;
   bool plans = true;  // false where the probes were another's choice
+  std::vector<FabricPorts> fabrics;
 };
 
 // What the sweep or the topology file knows.
@@ -24,8 +25,11 @@ struct FabricState {
   std::shared_ptr<const paths::PathModel> model = std::make_shared<paths::PathModel>();
   fabric::ErrorGrowth errors;
   std::vector<Finding> findings;
-  Instant routes_changed_at;  // older probes may have gone another way
-  bool stale = false;         // a sweep is awaited, or the last one failed
+  Instant routes_changed_at;    // older probes may have gone another way
+  bool stale = false;           // of some fabric, a sweep is awaited or the last one failed
+  std::set<std::string> fresh;  // the names of the others
+
+  bool is_fresh(const std::string& fabric) const { return !stale || fresh.contains(fabric); }
 };
 
 // All that a detector may look at.

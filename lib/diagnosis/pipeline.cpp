@@ -94,7 +94,7 @@ void Pipeline::update_membership(const FabricState& fabric, Instant now) {
   if (changed) {
     probed_.clear();
     membership_ = {};  // two would take much room
-    membership_ = Membership(evidence_, fabric.model, reach_, settings_.routed,
+    membership_ = Membership(evidence_, fabric.model, reach_, settings_.routed, settings_.fabrics,
                              settings_.plans ? &planner_ : nullptr, now);
     membership_version_ = evidence_.version();
     membership_changed_ = now;

@@ -1,6 +1,7 @@
 #include "lib/diagnosis/port_context.hpp"
 
 #include "lib/diagnosis/host_findings.hpp"
+#include "lib/diagnosis/paths/part.hpp"
 
 namespace ibmedic::diagnosis {
 namespace {
@@ -16,9 +17,32 @@ bool is_only_auxiliary(const Evidence& evidence, const Symptom& symptom) {
          });
 }
 
+std::string fabric_of(const Membership& membership, const Symptom& symptom) {
+  const Subject own = on_host(symptom.subject);
+  if (own.kind == Subject::Kind::kHost) {
+    return own.device.empty() ? "" : membership.fabric_of(own);
+  }
+  const paths::PathModel& model = membership.model();
+  if (const auto& pairs = symptom.crossing.pairs; pairs && !pairs->empty()) {
+    const MemberRef* ref = membership.find_port(pairs->front().first);
+    return ref == nullptr ? "" : membership.fabric_of(host_subject(membership.end(*ref)));
+  }
+  const auto part =
+      model.topology().fabrics.empty() ? std::nullopt : paths::find_part(model, {}, own);
+  if (!part) {
+    return "";
+  }
+  return model.topology().fabric_of(part->kind == paths::Part::Kind::kSwitch
+                                        ? model.node_of(part->id)
+                                        : model.topology().links[part->id].ends[0].node);
+}
+
 }  // namespace
 
 void add_port_context(const Evidence& evidence, const Membership& membership, Symptom& symptom) {
+  if (symptom.fabric.empty()) {
+    symptom.fabric = fabric_of(membership, symptom);
+  }
   if (symptom.severity == Severity::kCritical && is_only_auxiliary(evidence, symptom)) {
     symptom.auxiliary = true;
     symptom.severity = Severity::kWarning;

@@ -146,7 +146,7 @@ Report report_window(const paths::PathModel& model, paths::Endpoints endpoints,
     report.notes.emplace_back("Loss and delay were not tested: there are no probe results.");
     return report;
   }
-  if (!loss.by_tables && !loss.faults.empty() && model.topology().physical) {
+  if (!loss.by_tables && !loss.faults.empty() && model.topology().cabled) {
     report.notes.emplace_back(
         model.has_tables()
             ? "The losses do not fit the forwarding tables, as under adaptive routing, so probes "

@@ -80,9 +80,10 @@ struct DirectionErrors {
   // False where the receiving port was not read both times, or its error counters are saturated.
   // No growth then proves nothing.
   bool known = false;
-  std::uint64_t damaged = 0;    // symbol, receive, integrity and overrun errors at the receiver
-  std::uint64_t discarded = 0;  // dropped by the sender: congestion does this as well as damage
-  std::uint64_t retrained = 0;  // link recoveries and downs at the receiver
+  std::uint64_t damaged = 0;     // symbol, receive, integrity and overrun errors at the receiver
+  std::uint64_t discarded = 0;   // dropped by the sender: congestion does this as well as damage
+  std::uint64_t retrained = 0;   // link recoveries and downs at the receiver
+  std::uint64_t bit_errors = 0;  // the same, of the gravest kind that is past its limit
 };
 
 struct ErrorGrowth {

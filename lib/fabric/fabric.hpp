@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "lib/fabric/counters.hpp"
+#include "lib/fabric/physical/reading.hpp"
 #include "lib/fabric/routes.hpp"
 #include "lib/fabric/topology.hpp"
 
@@ -31,13 +32,20 @@ struct DuplicateGuid {
 struct Fabric {
   Topology topology;
   Routes routes;
+  // Never null. Sweeps share it until something has been read anew.
+  std::shared_ptr<const PhysicalLayer> physical = std::make_shared<PhysicalLayer>();
 
   bool swept = false;  // from a sweep or its snapshot, so that the members below mean something
   double time = 0;     // of the sweep, in seconds since 1970
   PortKey origin;      // the port that swept
-  Counters counters;
+  Counters counters;   // ibdiagnet's file has these too, and a time
   std::vector<SubnetManager> managers;
   std::vector<DuplicateGuid> duplicate_guids;
 };
+
+// A file's topology alone says nothing of its cables' health.
+inline bool has_readings(const Fabric& fabric) {
+  return fabric.swept || !fabric.counters.empty() || !fabric.physical->ports.empty();
+}
 
 }  // namespace ibmedic::fabric

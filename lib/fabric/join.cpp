@@ -42,7 +42,7 @@ struct Unjoined {
 
 void join_host(const Topology& topology, std::span<const AgentPort> ports, Unjoined host,
                Joined& joined) {
-  if (!topology.physical) {
+  if (!topology.cabled) {
     for (const std::size_t index : host.agent_ports) {
       joined[index] =
           host.candidates.size() == 1 ? std::optional(host.candidates[0]) : std::nullopt;

@@ -162,6 +162,7 @@ bool LineReader::next() {
   while (next_raw()) {
     const std::size_t warning = plain_ ? kNowhere : find_warning(line_);
     if (warning == kNowhere && spliced_.empty()) {
+      untrimmed_ = line_;
       line_ = trim(line_);
       return true;
     }
@@ -170,6 +171,7 @@ bool LineReader::next() {
       break;
     }
   }
+  untrimmed_ = spliced_;
   line_ = trim(spliced_);
   return !spliced_.empty();
 }

@@ -24,6 +24,9 @@ class LineReader {
 
   explicit LineReader(const std::filesystem::path& path, FileLimits limits = {});
 
+  // For a format that turns out to be a large one.
+  void allow(FileLimits limits) { limits_ = limits; }
+
   // Moves to the next line; false at the end of the file. The warnings of rdma-core's libraries are
   // dropped, also where one landed in the middle of a line, as happens with `2>&1`.
   bool next();
@@ -41,6 +44,8 @@ class LineReader {
 
   // Without its end, outer blanks, colours or byte order mark. Valid until the next call of next().
   [[nodiscard]] std::string_view line() const { return line_; }
+  // With its outer blanks, of which a tab may part two cells.
+  [[nodiscard]] std::string_view untrimmed_line() const { return untrimmed_; }
   [[nodiscard]] std::size_t number() const { return number_; }
   // False for a last line that has no newline, and so may have been cut.
   [[nodiscard]] bool terminated() const { return terminated_; }
@@ -66,6 +71,7 @@ class LineReader {
   std::string undecorated_;
   std::string spliced_;
   std::string_view line_;
+  std::string_view untrimmed_;
   std::size_t number_ = 0;
   std::size_t newlines_ = 0;
   std::uint64_t lines_read_ = 0;

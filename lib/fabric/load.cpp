@@ -1,7 +1,11 @@
 #include "lib/fabric/load.hpp"
 
+#include <sys/stat.h>
+
 #include "lib/base/error.hpp"
+#include "lib/fabric/ibdiagnet.hpp"
 #include "lib/fabric/names.hpp"
+#include "lib/fabric/physical/table.hpp"
 #include "lib/fabric/route_files.hpp"
 #include "lib/fabric/snapshot.hpp"
 #include "lib/fabric/topology_formats.hpp"
@@ -9,16 +13,22 @@
 namespace ibmedic::fabric {
 namespace {
 
-Topology read_any_format(LineReader& lines) {
+Fabric read_any_format(LineReader& lines) {
   while (lines.next()) {
     if (starts_node_records(lines.line())) {
-      return read_node_records(lines);
+      return {.topology = read_node_records(lines)};
     }
     if (starts_port_list(lines.line())) {
-      return read_port_list(lines);
+      return {.topology = read_port_list(lines)};
     }
     if (starts_slurm_tree(lines.line())) {
-      return read_slurm_tree(lines);
+      return {.topology = read_slurm_tree(lines)};
+    }
+    if (starts_ibdiagnet(lines.line())) {
+      IbdiagnetFile file = read_ibdiagnet(lines);
+      add_rows(file.rows, file.fabric);
+      file.fabric.time = written_at(lines.path());
+      return std::move(file.fabric);
     }
     if (lines.line().starts_with("Unicast lids")) {
       lines.fail("this is a forwarding table, where a topology is needed");
@@ -27,13 +37,12 @@ Topology read_any_format(LineReader& lines) {
   lines.fail_at(0, lines.number() == 0
                        ? "is empty"
                        : "has no node or switch; expected the output of ibnetdiscover, "
-                         "or Slurm's topology.conf");
+                         "ibdiagnet2.db_csv or Slurm's topology.conf");
 }
 
-}  // namespace
-
-Topology read_topology(const std::filesystem::path& path) {
-  LineReader lines(path);
+Fabric read_fabric(const std::filesystem::path& path) {
+  // Only ibdiagnet's file may be large, and is known by its name before its content is.
+  LineReader lines(path, path.string().ends_with("db_csv") ? kTableLimits : FileLimits());
   try {
     return read_any_format(lines);
   } catch (const InputError&) {
@@ -43,12 +52,31 @@ Topology read_topology(const std::filesystem::path& path) {
   }
 }
 
+}  // namespace
+
+double written_at(const std::filesystem::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? static_cast<double>(status.st_mtime) +
+                                                (static_cast<double>(status.st_mtim.tv_nsec) / 1e9)
+                                          : 0;
+}
+
+Topology read_topology(const std::filesystem::path& path) { return read_fabric(path).topology; }
+
+std::vector<PortRow> load_port_rows(std::span<const std::string> files) {
+  std::vector<PortRow> rows;
+  for (const std::string& file : files) {
+    std::ranges::move(read_port_rows(file), std::back_inserter(rows));
+  }
+  return merge_rows(std::move(rows));
+}
+
 Fabric load_fabric(const FabricFiles& files) {
   Fabric fabric;
   if (std::error_code error; std::filesystem::is_directory(files.topology, error)) {
     fabric = read_snapshot(files.topology);
   } else {
-    fabric.topology = read_topology(files.topology);
+    fabric = read_fabric(files.topology);
   }
   if (!files.node_name_map.empty()) {
     apply_node_name_map(fabric.topology, read_node_name_map(files.node_name_map));

@@ -273,7 +273,7 @@ class RouteReader {
 }  // namespace
 
 Routes read_routes(const std::filesystem::path& path, const Topology& topology) {
-  if (!topology.physical) {
+  if (!topology.cabled) {
     throw InputError(
         path.string(), 0,
         "routes need a topology from ibnetdiscover; topology.conf has no GUIDs or ports");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "lib/fabric/topology.hpp"
@@ -23,6 +24,12 @@ struct Routes {
     return node < tables.size() && lid < tables[node].size() ? tables[node][lid] : kNoRoute;
   }
   bool operator==(const Routes&) const = default;
+};
+
+// Those of one subnet, in a topology that joins several.
+struct SubnetRoutes {
+  std::shared_ptr<const Routes> routes;
+  NodeId first_node = 0;
 };
 
 enum class TraceEnd : std::uint8_t {

@@ -165,7 +165,7 @@ class TreeReader {
         cable(child->second, id);
       }
     }
-    topology_.physical = false;
+    topology_.cabled = false;
     return std::move(topology_);
   }
 

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "lib/base/error.hpp"
+#include "lib/fabric/physical/json.hpp"
 #include "lib/fabric/route_files.hpp"
 #include "lib/fabric/sweep_json.hpp"
 #include "lib/fabric/topology_formats.hpp"
@@ -19,6 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kTopologyFile = "topology.txt";
 constexpr const char* kRoutesFile = "routes.txt";
+constexpr const char* kPhysicalFile = "physical.jsonl";
 constexpr const char* kSweepFile = "sweep.json";
 constexpr std::size_t kMaxSweepFile = std::size_t{256} << 20;
 
@@ -66,8 +68,10 @@ class Staging {
     if (std::distance(fs::directory_iterator(folder_), fs::directory_iterator()) != 1) {
       refuse_occupied(folder_);
     }
-    for (const char* name : {kTopologyFile, kRoutesFile, kSweepFile}) {
-      fs::rename(path_ / name, folder_ / name);
+    for (const char* name : {kTopologyFile, kRoutesFile, kPhysicalFile, kSweepFile}) {
+      if (fs::exists(path_ / name)) {
+        fs::rename(path_ / name, folder_ / name);
+      }
     }
   }
 
@@ -93,6 +97,10 @@ void write_snapshot(const fs::path& folder, const Fabric& fabric) {
   staging.write(kTopologyFile, [&](std::ostream& out) { write_node_records(out, fabric); });
   staging.write(kRoutesFile,
                 [&](std::ostream& out) { write_routes(out, fabric.topology, fabric.routes); });
+  if (!fabric.physical->firmware.empty()) {
+    staging.write(kPhysicalFile,
+                  [&](std::ostream& out) { write_physical_layer(out, *fabric.physical); });
+  }
   staging.write(kSweepFile, [&](std::ostream& out) { out << render_sweep_json(fabric); });
   staging.publish();
 }
@@ -111,6 +119,9 @@ Fabric read_snapshot(const fs::path& folder) {
     apply_sweep_json(text, fabric);
   } catch (const Error& error) {
     throw InputError(sweep.string(), 0, printable(error.what()));
+  }
+  if (std::error_code error; fs::exists(folder / kPhysicalFile, error)) {
+    fabric.physical = std::make_shared<PhysicalLayer>(read_physical_layer(folder / kPhysicalFile));
   }
   // Two adapters cabled to each other have no switch, and so no tables.
   if (std::ranges::any_of(fabric.topology.nodes, &Node::is_switch)) {

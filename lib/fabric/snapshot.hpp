@@ -9,7 +9,8 @@ namespace ibmedic::fabric {
 // Throws Error unless `folder` is absent or empty.
 void require_room_for_snapshot(const std::filesystem::path& folder);
 
-// Writes topology.txt, routes.txt and sweep.json. The folder gets all of them or none.
+// Writes topology.txt, routes.txt, sweep.json and, where devices answered, physical.jsonl. The
+// folder gets all of them or none.
 void write_snapshot(const std::filesystem::path& folder, const Fabric& fabric);
 
 // Throws InputError.

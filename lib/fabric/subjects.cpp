@@ -49,7 +49,7 @@ LinkEnd link_end(const Topology& topology, PortRef end) {
   const Node& node = topology.nodes[end.node];
   return {.name = node.host.empty() ? node.name : node.host,
           .guid = topology.guid_of(end),
-          .port = topology.physical ? end.port : 0,
+          .port = topology.cabled ? end.port : 0,
           .host = node.host,
           .device = node.device};
 }

@@ -1,5 +1,6 @@
 #include "lib/fabric/topology.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "lib/fabric/names.hpp"
@@ -18,6 +19,11 @@ std::vector<PortRef> Topology::host_ports() const {
     }
   }
   return found;
+}
+
+std::string Topology::fabric_of(NodeId node) const {
+  const auto next = std::ranges::upper_bound(fabrics, node, {}, &NamedFabric::first_node);
+  return next == fabrics.begin() ? "" : std::prev(next)->name;
 }
 
 NodeId Topology::add_node(NodeKind kind, Guid guid, std::string description,

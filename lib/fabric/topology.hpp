@@ -83,13 +83,26 @@ struct Link {
   bool operator==(const Link&) const = default;
 };
 
+// One of a site's fabrics, as a run of the nodes of a topology that joins them.
+struct NamedFabric {
+  std::string name;
+  NodeId first_node = 0;
+
+  bool operator==(const NamedFabric&) const = default;
+};
+
 struct Topology {
   std::vector<Node> nodes;
   std::vector<Link> links;
   // False for topology.conf. It gives no GUIDs, LIDs or port numbers, so ports are numbered here in
   // the order of the file, a host is one adapter with one port, and a link may stand for many
   // cables.
-  bool physical = true;
+  bool cabled = true;
+
+  // None on a site with one fabric that has no name. Each has LIDs of its own.
+  std::vector<NamedFabric> fabrics;
+
+  [[nodiscard]] std::string fabric_of(NodeId node) const;
 
   [[nodiscard]] const Port& port(PortRef ref) const { return nodes[ref.node].ports[ref.port]; }
   [[nodiscard]] Port& port(PortRef ref) { return nodes[ref.node].ports[ref.port]; }

@@ -8,9 +8,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <vector>
+
+#include "lib/host/fec.hpp"
 
 namespace ibmedic::host {
 namespace {
@@ -34,8 +37,8 @@ bool ask(const std::string& interface, void* command) {
 
 }  // namespace
 
-std::map<std::string, std::uint64_t> interface_statistics(const std::string& interface,
-                                                          std::string_view word) {
+std::map<std::string, std::uint64_t> interface_statistics(
+    const std::string& interface, std::initializer_list<std::string_view> words) {
   void* const pages = mmap(nullptr, kRoom, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) {
@@ -53,8 +56,8 @@ std::map<std::string, std::uint64_t> interface_statistics(const std::string& int
   std::vector<std::pair<std::string, std::size_t>> wanted;
   for (std::size_t index = 0; index < count; ++index) {
     const char* const text = reinterpret_cast<const char*>(&names->data[index * ETH_GSTRING_LEN]);
-    if (const std::string_view name(text, strnlen(text, ETH_GSTRING_LEN));
-        name.find(word) != std::string_view::npos) {
+    if (const std::string_view name(text, strnlen(text, ETH_GSTRING_LEN)); std::ranges::any_of(
+            words, [&](auto word) { return name.find(word) != std::string_view::npos; })) {
       wanted.emplace_back(name, index);
     }
   }
@@ -67,6 +70,15 @@ std::map<std::string, std::uint64_t> interface_statistics(const std::string& int
     statistics[name] = values->data[index];
   }
   return statistics;
+}
+
+std::map<std::string, std::uint64_t> ethernet_counters(const std::string& interface) {
+  auto counters = interface_statistics(
+      interface, {"_pause_", "rx_pcs_symbol_err_phy", "rx_corrected_bits_phy", "rx_bits_phy"});
+  if (!counters.contains("rx_pcs_symbol_err_phy")) {
+    counters.merge(fec_statistics(interface));
+  }
+  return counters;
 }
 
 }  // namespace ibmedic::host

@@ -38,6 +38,14 @@ class Log {
   Event* held(const std::string& key);
   void release(const std::string& key);
 
+  // The text of a file that has the output of mlxlink, which is read whole rather than by lines.
+  struct Pasted {
+    std::string file;
+    std::string text;
+  };
+  void keep(Pasted pasted) { pasted_.push_back(std::move(pasted)); }
+  const std::vector<Pasted>& pasted() const { return pasted_; }
+
   const std::vector<Event>& events() const { return events_; }
   const Identities& identities() const { return identities_; }
   const std::vector<std::string>& files() const { return files_; }
@@ -55,6 +63,7 @@ class Log {
   std::map<std::string, Event> held_;
   Identities identities_;
   std::vector<std::string> files_;
+  std::vector<Pasted> pasted_;
   std::optional<TimeRange> time_range_;
   std::uint64_t lines_ = 0;
   bool recognised_ = false;

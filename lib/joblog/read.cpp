@@ -9,6 +9,7 @@
 
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
+#include "lib/fabric/physical/mlxlink.hpp"
 #include "lib/joblog/rulebook.hpp"
 #include "lib/joblog/wrappers.hpp"
 
@@ -223,6 +224,43 @@ class Meter {
   std::uint64_t textless_ = 0;
 };
 
+// Keeps a file's text where that starts like the output of mlxlink.
+class PastedText {
+ public:
+  PastedText(const std::string& name, const Log& log) : name_(name) {
+    for (const Log::Pasted& earlier : log.pasted()) {
+      room_ -= earlier.text.size();
+    }
+  }
+
+  void add(std::string_view block, bool first) {
+    wanted_ = first ? fabric::is_mlxlink(block) : wanted_;
+    too_long_ = too_long_ || (wanted_ && text_.size() + block.size() > room_);
+    text_ += wanted_ && !too_long_ ? block : "";
+  }
+
+  // A job's own log may start with such output, and be of any length.
+  void finish(Log& log) {
+    if (too_long_ && !log.recognised()) {
+      throw InputError(
+          name_, 0,
+          "makes over " + format_bytes(kMostBytes) + " of mlxlink's output; give it in parts");
+    }
+    if (wanted_ && !too_long_) {
+      log.keep({name_, std::move(text_)});
+    }
+  }
+
+ private:
+  static constexpr std::size_t kMostBytes = 128 << 20;
+
+  const std::string& name_;
+  std::size_t room_ = kMostBytes;
+  bool wanted_ = false;
+  bool too_long_ = false;
+  std::string text_;
+};
+
 InputError unreadable(const std::string& name) {
   return {name, 0, "cannot be read: " + std::generic_category().message(errno)};
 }
@@ -234,6 +272,7 @@ void read_log(std::FILE* stream, const std::string& name, Log& log) {
   Scan scan(log);
   TerminalCodeFilter filter;
   Meter meter(stream, name);
+  PastedText pasted(name, log);
   std::vector<char> buffer(Passage::kBefore + kLookAhead + kBlock);
   std::size_t size = 0;
   std::size_t from = 0;
@@ -255,6 +294,7 @@ void read_log(std::FILE* stream, const std::string& name, Log& log) {
     }
     const std::size_t kept = filter.apply({buffer.data() + size, got});
     meter.add_block(got, kept);
+    pasted.add({buffer.data() + size, kept}, first);
     size += kept;
     open_line = size > 0 && buffer[size - 1] != '\n';
     from = scan.run({buffer.data(), size}, from, last ? size : size - std::min(size, kLookAhead));
@@ -265,6 +305,7 @@ void read_log(std::FILE* stream, const std::string& name, Log& log) {
     from -= spent;
   }
   log.end_file(scan.newlines() + (open_line ? 1 : 0));
+  pasted.finish(log);
 }
 
 void read_log(const std::string& path, Log& log) {

@@ -11,13 +11,26 @@
 namespace ibmedic::mad {
 namespace {
 
-// The kernel reports a time-out. This is for when it does not, as while a device resets.
-constexpr auto kLastResort = 2 * kMadTimeout;
 constexpr auto kPollStep = 50ms;
 constexpr std::size_t kMaxRemembered = 200'000;
 
 std::string address_of(const Request& request) {
-  return request.route == Route::kDirected ? "/" + request.path : std::to_string(request.lid);
+  return request.route == Route::kDirected
+             ? "/" + request.path
+             : (request.route == Route::kVendor ? "v" : "") + std::to_string(request.lid);
+}
+
+std::size_t window_of(Route route) {
+  return route == Route::kVendor        ? Client::kVendorWindow
+         : route == Route::kPerformance ? Client::kPerformanceWindow
+                                        : Client::kSubnetWindow;
+}
+
+int patience_of(Route route, bool stranger) {
+  if (route == Route::kVendor) {
+    return stranger ? Client::kVendorPatienceWithStrangers : Client::kVendorPatience;
+  }
+  return stranger ? Client::kPatienceWithStrangers : Client::kPatience;
 }
 
 }  // namespace
@@ -33,7 +46,7 @@ class Client::Batch {
         ready_.push_back(&entry->second);
       }
       entry->second.requests.push_back(index);
-      window_ = requests[index].route == Route::kPerformance ? window_ : kSubnetWindow;
+      window_ = std::min(window_, window_of(requests[index].route));
     }
   }
 
@@ -71,9 +84,11 @@ class Client::Batch {
   void launch_next() {
     Target* target = ready_.front();
     ready_.pop_front();
-    flights_.push_back(
-        {.id = ++client_.last_id_, .target = target, .deadline = Clock::now() + kLastResort});
-    client_.wire_.send(client_.last_id_, requests_[target->requests[target->done]]);
+    const Request& request = requests_[target->requests[target->done]];
+    // The kernel reports a time-out. This is for when it does not, as while a device resets.
+    const Instant deadline = Clock::now() + (2 * timeout_of(request.route));
+    flights_.push_back({.id = ++client_.last_id_, .target = target, .deadline = deadline});
+    client_.wire_.send(client_.last_id_, request);
   }
 
   void land(std::uint32_t id, const Reply& reply) {
@@ -83,12 +98,15 @@ class Client::Batch {
     }
     Target& target = *flight->target;
     flights_.erase(flight);
+    if (reply.busy) {
+      client_.answering_.insert(target.address);
+    }
     if (reply.outcome != Outcome::kSilent) {
       Reply& stored = replies_[target.requests[target.done++]] = reply;
       stored.attempts = std::exchange(target.silences, 0) + 1;
       client_.answering_.insert(target.address);
-    } else if (++target.silences >=
-               (client_.answering_.contains(target.address) ? kPatience : kPatienceWithStrangers)) {
+    } else if (++target.silences >= patience_of(requests_[target.requests[0]].route,
+                                                !client_.answering_.contains(target.address))) {
       client_.answering_.erase(target.address);
       return;  // its other requests stay silent, unsent
     }
@@ -100,7 +118,7 @@ class Client::Batch {
   Client& client_;
   std::span<const Request> requests_;
   std::vector<Reply> replies_;
-  std::size_t window_ = kPerformanceWindow;
+  std::size_t window_ = kVendorWindow;
   std::unordered_map<std::string, Target> targets_;
   std::deque<Target*> ready_;
   std::vector<Flight> flights_;  // oldest first

@@ -18,10 +18,14 @@ class Client {
   // So few are in flight, as with OpenSM, and never two to one node.
   static constexpr std::size_t kSubnetWindow = 4;
   static constexpr std::size_t kPerformanceWindow = 16;
+  static constexpr std::size_t kVendorWindow = 64;  // half of ibdiagnet's
   // Silences in a row before a node is given up. One that has answered before is more likely to
   // lie behind a lossy cable than to be dead.
   static constexpr int kPatienceWithStrangers = 5;
   static constexpr int kPatience = 12;
+  // Many devices never answer the vendor's queries, and one that has may have been given a key.
+  static constexpr int kVendorPatienceWithStrangers = 1;
+  static constexpr int kVendorPatience = 4;
 
   explicit Client(Wire& wire, std::stop_token stop = {}) : wire_(wire), stop_(std::move(stop)) {}
 

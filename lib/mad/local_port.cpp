@@ -67,26 +67,57 @@ std::vector<Candidate> list_ports() {
   return all;
 }
 
-}  // namespace
+LocalPort halves_of(const Candidate& one, const std::vector<Candidate>& all) {
+  const auto half = std::ranges::find_if(all, [&](const Candidate& other) {
+    return one.managing && !other.managing && one.guid != 0 && other.guid == one.guid;
+  });
+  return {one.port, half == all.end() ? one.port : half->port};
+}
 
-LocalPort choose_port(const PortChoice& wanted) {
-  const std::vector<Candidate> all = list_ports();
+bool is_wanted(const LocalPort& local, const PortChoice& wanted) {
   const auto is_named = [&](const UmadPort& port) {
     return port.device == wanted.device && (wanted.port == 0 || port.number == wanted.port);
   };
   const auto is_free = [&](const UmadPort& port) {
     return !wanted.leave_alone || !wanted.leave_alone(port.device, port.number);
   };
+  if (!wanted.device.empty()) {
+    return is_named(local.subnet) || is_named(local.performance);
+  }
+  return (wanted.port == 0 || local.subnet.number == wanted.port) && is_free(local.subnet) &&
+         is_free(local.performance) &&
+         (!wanted.fits || wanted.fits(local.performance.device, local.performance.number));
+}
+
+}  // namespace
+
+std::string name_of(const UmadPort& port) {
+  return port.number == 1 ? port.device : fmt::format("{}:{}", port.device, port.number);
+}
+
+std::vector<std::pair<UmadPort, std::uint64_t>> active_ports(const PortChoice& wanted) {
+  const std::vector<Candidate> all = list_ports();
+  std::vector<std::pair<UmadPort, std::uint64_t>> ports;
   for (const Candidate& one : all) {
-    const auto half = std::ranges::find_if(all, [&](const Candidate& other) {
-      return one.managing && !other.managing && one.guid != 0 && other.guid == one.guid;
-    });
-    const LocalPort local{one.port, half == all.end() ? one.port : half->port};
-    if (wanted.device.empty() ? (wanted.port == 0 || one.port.number == wanted.port) &&
-                                    is_free(local.subnet) && is_free(local.performance)
-                              : is_named(local.subnet) || is_named(local.performance)) {
+    if (const LocalPort local = halves_of(one, all);
+        one.managing && one.active && is_wanted(local, wanted)) {
+      ports.emplace_back(local.performance, be64toh(one.guid));
+    }
+  }
+  return ports;
+}
+
+LocalPort choose_port(const PortChoice& wanted) {
+  const std::vector<Candidate> all = list_ports();
+  for (const Candidate& one : all) {
+    if (const LocalPort local = halves_of(one, all); is_wanted(local, wanted)) {
       return local;
     }
+  }
+  if (wanted.fits && std::ranges::any_of(all, [&](const Candidate& one) {
+        return is_wanted(halves_of(one, all), {wanted.device, wanted.port, wanted.leave_alone});
+      })) {
+    throw Error("this host has no InfiniBand port on this fabric");
   }
   throw Error(fmt::format("this host has no InfiniBand port{}{}",
                           wanted.port == 0 ? "" : fmt::format(" {}", wanted.port),

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace ibmedic::mad {
 
@@ -10,6 +12,7 @@ struct PortChoice {
   std::string device;  // empty: any that `leave_alone` does not name
   int port = 0;        // 0: any
   std::function<bool(const std::string& device, int port)> leave_alone;
+  std::function<bool(const std::string& device, int port)> fits;  // with no `device`: only these
 };
 
 struct UmadPort {
@@ -26,6 +29,12 @@ struct LocalPort {
   UmadPort subnet;
   UmadPort performance;
 };
+
+// "mlx5_0", or "mlx5_0:2" for a port other than the first.
+std::string name_of(const UmadPort& port);
+
+// The active ones among those that a sweep could start from, with their GUIDs.
+std::vector<std::pair<UmadPort, std::uint64_t>> active_ports(const PortChoice& wanted);
 
 // The InfiniBand port that fits, an active one for choice. Throws Error where there is none.
 LocalPort choose_port(const PortChoice& wanted);

@@ -78,13 +78,18 @@ fabric::Fabric Sweeper::sweep(Depth depth, const Progress& progress) {
       tables_moving_ || masters != 1 || survey_.has_gaps || turn_ % kTurnsPerExploration == 0;
 
   show("Reading the counters of " + count_of(survey_.topology.links.size(), "link"));
-  return {.topology = survey_.topology,
-          .routes = routes_,
-          .swept = true,
-          .origin = survey_.origin,
-          .counters = read_counters(),
-          .managers = managers_,
-          .duplicate_guids = survey_.duplicate_guids};
+  fabric::Counters counters = read_counters();
+  fabric::Fabric swept{.topology = survey_.topology,
+                       .routes = routes_,
+
+                       .swept = true,
+                       .origin = survey_.origin,
+                       .counters = std::move(counters),
+                       .managers = managers_,
+                       .duplicate_guids = survey_.duplicate_guids};
+  show("Reading bit errors and modules");
+  swept.physical = physical_.read(client_, swept, depth == Depth::kTables, Clock::now());
+  return swept;
 }
 
 bool Sweeper::refresh_topology() {

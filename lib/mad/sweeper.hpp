@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string_view>
 
+#include "lib/mad/physical_reader.hpp"
 #include "lib/mad/survey.hpp"
 
 namespace ibmedic::mad {
@@ -16,11 +17,12 @@ class Sweeper {
  public:
   enum class Depth : std::uint8_t {
     kChanges,  // trust a sample to show whether the tables have changed
-    kTables,   // read them all
+    kTables,   // read them all, and bit errors that are a minute old
   };
   using Progress = std::function<void(std::string_view step)>;
 
-  explicit Sweeper(Wire& wire, std::stop_token stop = {}) : client_(wire, std::move(stop)) {}
+  explicit Sweeper(Wire& wire, std::stop_token stop = {}, PhysicalReader::Settings physical = {})
+      : client_(wire, std::move(stop)), physical_(std::move(physical)) {}
 
   // The fabric as it is now, with no time set. Throws Error.
   fabric::Fabric sweep(Depth depth = Depth::kChanges, const Progress& progress = {});
@@ -32,6 +34,7 @@ class Sweeper {
   std::vector<fabric::SubnetManager> read_managers();
 
   Client client_;
+  PhysicalReader physical_;
   std::optional<Exploration> exploration_;
   Survey survey_;
   fabric::Routes routes_;

@@ -17,13 +17,16 @@
 #include <vector>
 
 #include "lib/base/error.hpp"
-#include "lib/mad/m_key.hpp"
+#include "lib/mad/keys.hpp"
+#include "lib/mad/registers.hpp"
 
 namespace ibmedic::mad {
 namespace {
 
 constexpr int kMadBytes = 256;
-constexpr std::size_t kDataOffset = 64;  // in both classes
+constexpr std::size_t kDataOffset = 64;  // in the standard's classes
+constexpr std::size_t kVendorDataOffset = 32;
+constexpr int kVendorClass = 0x0A;
 constexpr std::uint16_t kPermissiveLid = 0xFFFF;
 constexpr std::uint16_t kDirectionBit = 0x8000;
 
@@ -89,7 +92,7 @@ class UmadWire final : public Wire {
         m_key_(m_key),
         agents_{subnet_->enrol(UMAD_CLASS_SUBN_DIRECTED_ROUTE),
                 subnet_->enrol(UMAD_CLASS_SUBN_LID_ROUTED),
-                performance_->enrol(UMAD_CLASS_PERF_MGMT)},
+                performance_->enrol(UMAD_CLASS_PERF_MGMT), performance_->enrol(kVendorClass)},
         buffer_(umad_size() + kMadBytes) {}  // only an open port settles umad_size()
 
   void send(std::uint32_t id, const Request& request) override {
@@ -111,13 +114,17 @@ class UmadWire final : public Wire {
                     static_cast<int>(to.qkey));
       umad_set_pkey(buffer_.data(), performance_->pkey_index());
       asked_[id] = request.lid;
+    } else if (request.route == Route::kVendor) {
+      address_vendor_mad(request, mad);
     } else {
       address_smp(request, mad);
     }
     std::memcpy(umad_get_mad(buffer_.data()), &mad, sizeof mad);
-    in_use_ = request.route == Route::kPerformance ? performance_.get() : subnet_.get();
+    const bool is_smp = request.route == Route::kDirected || request.route == Route::kByLid;
+    in_use_ = is_smp ? subnet_.get() : performance_.get();
     if (umad_send(in_use_->descriptor(), agents_.at(static_cast<std::size_t>(request.route)),
-                  buffer_.data(), kMadBytes, static_cast<int>(kMadTimeout.count()), 0) < 0) {
+                  buffer_.data(), kMadBytes, static_cast<int>(timeout_of(request.route).count()),
+                  0) < 0) {
       fail("send");
     }
   }
@@ -143,6 +150,7 @@ class UmadWire final : public Wire {
       redirects_.erase(asked.mapped());  // the agent may have moved again
     }
     // As for silence, the request is sent again.
+    arrival.reply.busy = umad_status(buffer_.data()) == 0 && (status & UMAD_STATUS_BUSY) != 0;
     if (umad_status(buffer_.data()) != 0 || (status & UMAD_STATUS_BUSY) != 0 ||
         (asked && (status & UMAD_STATUS_REDIRECT) != 0 &&
          follow_redirect(asked.mapped(), mad.subspan(kDataOffset)))) {
@@ -152,7 +160,9 @@ class UmadWire final : public Wire {
       return std::nullopt;
     }
     arrival.reply.outcome = status == 0 ? Outcome::kAnswered : Outcome::kRefused;
-    std::ranges::copy(mad.subspan(kDataOffset), arrival.reply.data.begin());
+    std::ranges::copy(
+        mad.subspan(header.mgmt_class == kVendorClass ? kVendorDataOffset : kDataOffset),
+        arrival.reply.data.begin());
     return arrival;
   }
 
@@ -170,6 +180,22 @@ class UmadWire final : public Wire {
           .qkey = be32toh(info.redir_qkey)};
     }
     return info.redir_lid != 0;
+  }
+
+  // Its key is where the M_Key is, and a register follows the number of its block, which is 0.
+  void address_vendor_mad(const Request& request, umad_smp& mad) {
+    constexpr std::size_t kRegisterOffset = kVendorDataOffset + 4;
+    mad.mgmt_class = kVendorClass;
+    mad.mkey = htobe64(request.vendor_key);
+    if (request.attribute == Attribute::kRegister) {
+      const RegisterQuery query = query_of(request.page, static_cast<std::uint8_t>(request.index));
+      const std::array words{htobe32(query.words[0]), htobe32(query.words[1])};
+      mad.attr_mod = htobe32(query.id);
+      std::memcpy(reinterpret_cast<std::uint8_t*>(&mad) + kRegisterOffset, words.data(),
+                  sizeof words);
+    }
+    umad_set_addr(buffer_.data(), request.lid, 1, 0, static_cast<int>(UMAD_QKEY));
+    umad_set_pkey(buffer_.data(), performance_->pkey_index());
   }
 
   void address_smp(const Request& request, umad_smp& mad) {
@@ -194,7 +220,7 @@ class UmadWire final : public Wire {
   std::shared_ptr<Port> performance_;
   const Port* in_use_ = subnet_.get();  // the requests in flight are all of one kind
   std::uint64_t m_key_;
-  std::array<int, 3> agents_;  // by Route
+  std::array<int, 4> agents_;  // by Route
   std::vector<std::uint8_t> buffer_;
   std::map<std::uint32_t, std::uint16_t> asked_;  // the LIDs of the performance queries in flight
   std::map<std::uint16_t, AgentAddress> redirects_;

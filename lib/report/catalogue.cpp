@@ -12,7 +12,7 @@ std::span<const CatalogueEntry> catalogue() {
   static const std::vector<CatalogueEntry> kEntries = [] {
     std::vector<CatalogueEntry> all;
     for (const auto subject : {entries::paths, entries::probes, entries::ports, entries::hosts,
-                               entries::fabric, entries::logs}) {
+                               entries::fabric, entries::physical, entries::logs}) {
       std::ranges::move(subject(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &CatalogueEntry::code);

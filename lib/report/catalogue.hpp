@@ -20,6 +20,7 @@ enum class EvidenceSource : std::uint8_t {
   kCounters,
   kComparison,
   kSweep,
+  kPhysical,
   kLog,
 };
 

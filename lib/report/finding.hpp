@@ -2,8 +2,10 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "lib/base/time.hpp"
@@ -19,8 +21,13 @@ struct LinkEnd {
   int port = 0;
   std::string host;    // set on a host's end only
   std::string device;  // the same
+  std::string serial;  // of the cable or module in it, which is no part of the end's identity
 
-  auto operator<=>(const LinkEnd&) const = default;
+  auto identity() const { return std::tie(name, guid, port, host, device); }
+  std::strong_ordering operator<=>(const LinkEnd& other) const {
+    return identity() <=> other.identity();
+  }
+  bool operator==(const LinkEnd& other) const { return identity() == other.identity(); }
 };
 
 struct Subject {
@@ -34,11 +41,22 @@ struct Subject {
   std::string name;                // switch
   std::uint64_t guid = 0;          // switch
   std::vector<std::string> hosts;  // pair
+  std::string serial;              // host, with a port: as on a link's end
 
-  auto operator<=>(const Subject&) const = default;
+  auto identity() const { return std::tie(kind, host, device, port, ends, name, guid, hosts); }
+  std::strong_ordering operator<=>(const Subject& other) const {
+    return identity() <=> other.identity();
+  }
+  bool operator==(const Subject& other) const { return identity() == other.identity(); }
 
   // The host that this is, or whose own link this is; else empty.
   std::string own_host() const;
+};
+
+// Those of a cable's worse end.
+struct BitErrorRates {
+  std::map<std::string, double> by_kind;  // "raw", "effective" and "symbol", where they are known
+  double times_limit = 0;                 // of the kind that is furthest past its own
 };
 
 struct Finding {
@@ -60,6 +78,8 @@ struct Finding {
   bool clearing = false;             // no longer seen, and waiting out clear_after
   bool unchecked = false;            // nothing shows now whether it goes on
   std::string id;                    // its incident's, where a collector follows it
+  std::string fabric;                // where the site has several, or has named its one
+  std::optional<BitErrorRates> bit_error_rates;
 };
 
 const char* to_string(Severity severity);

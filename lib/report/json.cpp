@@ -67,6 +67,7 @@ static void to_json(Json& json, const LinkEnd& end) {
   put_known(json, "device", end.device);
   put_guid(json, end.guid);
   put_known(json, "port", end.port);
+  put_known(json, "serial", end.serial);
 }
 
 static void from_json(const Json& json, LinkEnd& end) {
@@ -74,6 +75,7 @@ static void from_json(const Json& json, LinkEnd& end) {
   take(json, "host", end.host);
   take(json, "device", end.device);
   take(json, "port", end.port);
+  take(json, "serial", end.serial);
   end.guid = take_guid(json);
 }
 
@@ -86,6 +88,7 @@ void to_json(Json& json, const Subject& subject) {
   put_known(json, "name", subject.name);
   put_guid(json, subject.guid);
   put_known(json, "hosts", subject.hosts);
+  put_known(json, "serial", subject.serial);
 }
 
 static void from_json(const Json& json, Subject& subject) {
@@ -96,6 +99,7 @@ static void from_json(const Json& json, Subject& subject) {
   take(json, "ends", subject.ends);
   take(json, "name", subject.name);
   take(json, "hosts", subject.hosts);
+  take(json, "serial", subject.serial);
   subject.guid = take_guid(json);
   if (subject.kind == Subject::Kind::kLink && (subject.ends.empty() || subject.ends.size() > 2)) {
     subject = {};  // no link, so the fabric, as for a kind that this version does not know
@@ -124,6 +128,11 @@ void to_json(Json& json, const Finding& finding) {
   put_known(json, "clearing", finding.clearing);
   put_known(json, "unchecked", finding.unchecked);
   put_known(json, "id", finding.id);
+  put_known(json, "fabric", finding.fabric);
+  if (finding.bit_error_rates) {
+    json["bit_error_rates"] = finding.bit_error_rates->by_kind;
+    json["times_limit"] = finding.bit_error_rates->times_limit;
+  }
 }
 
 void from_json(const Json& json, Finding& finding) {
@@ -143,6 +152,11 @@ void from_json(const Json& json, Finding& finding) {
   take(json, "clearing", finding.clearing);
   take(json, "unchecked", finding.unchecked);
   take(json, "id", finding.id);
+  take(json, "fabric", finding.fabric);
+  if (json.contains("bit_error_rates")) {
+    take(json, "bit_error_rates", finding.bit_error_rates.emplace().by_kind);
+    take(json, "times_limit", finding.bit_error_rates->times_limit);
+  }
 }
 
 void to_json(Json& json, const Silence& silence) {

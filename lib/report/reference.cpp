@@ -34,6 +34,7 @@ constexpr auto kSources = std::to_array<SourceText>({
      "host-audit.md#the-odd-one-out"},
     {"sweep", "the collector's sweeps of an InfiniBand fabric, and snapshots",
      "fabric.md#findings"},
+    {"physical", "bit errors and modules, from a sweep, a table or mlxlink", "physical-layer.md"},
     {"log", "a job's log, as `explain` reads it", "explain.md#who-is-blamed"},
 });
 static_assert(kSources.size() == static_cast<std::size_t>(EvidenceSource::kLog) + 1);

@@ -1,6 +1,7 @@
 #include "lib/report/report.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -55,8 +56,13 @@ void Report::settle(const SeverityOverrides& overrides) {
     }
   }
   std::ranges::sort(findings, [](const Finding& a, const Finding& b) {
-    return std::tie(b.severity, a.clearing, a.subject, a.code, a.summary) <
-           std::tie(a.severity, b.clearing, b.subject, b.code, b.summary);
+    // What has gone wrong comes before what bit errors only warn of, and of those the worst first.
+    const auto excess = [](const Finding& one) {
+      return one.code == "bit_errors" && one.bit_error_rates ? one.bit_error_rates->times_limit
+                                                             : HUGE_VAL;
+    };
+    return std::forward_as_tuple(b.severity, a.clearing, excess(b), a.subject, a.code, a.summary) <
+           std::forward_as_tuple(a.severity, b.clearing, excess(a), b.subject, b.code, b.summary);
   });
 }
 

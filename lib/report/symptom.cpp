@@ -30,7 +30,8 @@ Symptom reported(Finding finding, Source source) {
                   .subject = finding.subject,
                   .alternatives = std::move(finding.alternatives),
                   .cut_off_hosts = std::move(finding.cut_off_hosts),
-                  .crossing_hosts = std::move(finding.crossing_hosts)};
+                  .crossing_hosts = std::move(finding.crossing_hosts),
+                  .fabric = finding.fabric};
   std::ranges::sort(symptom.cut_off_hosts);
   symptom.figures = std::make_shared<const Finding>(std::move(finding));
   return symptom;
@@ -65,6 +66,11 @@ std::string_view code_of(const Symptom& symptom) {
     default:
       return "data_corrupt";
   }
+}
+
+std::string place_id(const Symptom& symptom) {
+  return part_id(symptom.subject) +
+         (symptom.subject.kind == Subject::Kind::kFabric ? symptom.fabric : "");
 }
 
 Subject on_host(const Subject& subject) {

@@ -105,6 +105,7 @@ struct Symptom {
   std::string rail;                // where a topology.conf's switch stands for that of each rail
   bool auxiliary = false;          // only such ports suffer
   Crossing crossing;
+  std::string fabric;  // as in a Finding
 
   // The fabric does not count, since it would stand for any part.
   bool has_alternative(const Subject& part) const;
@@ -128,5 +129,8 @@ Subject on_host(const Subject& subject);
 
 // The same for every subject that names one part. A host's port and its cable are one.
 std::string part_id(const Subject& subject);
+
+// The same, but it also tells one fabric from another.
+std::string place_id(const Symptom& symptom);
 
 }  // namespace ibmedic

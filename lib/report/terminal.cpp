@@ -62,6 +62,9 @@ std::string render_finding(const Finding& finding, bool colour) {
   for (const std::string& line : finding.evidence) {
     text += wrap(line, "    - ");
   }
+  if (!finding.fabric.empty()) {
+    text += wrap(finding.fabric, "  Fabric: ");
+  }
   if (finding.since) {
     text += wrap(format_time(*finding.since), "  Since: ");
   }

@@ -106,8 +106,11 @@ void tell_common(const Symptom& symptom, const CommonFigures& common,
       }
       break;
     case Kind::kErrors:
-      finding.summary = fmt::format("S{} has growing error counters on {} cables.",
-                                    describe(symptom.subject).substr(1), common.count);
+      finding.summary = fmt::format("S{} has {} on {} cables.", describe(symptom.subject).substr(1),
+                                    common.code == "bit_errors"       ? "too many bit errors"
+                                    : common.code == "optics_failing" ? "failing optics"
+                                                                      : "growing error counters",
+                                    common.count);
       finding.action = "Read the switch's log, and check its temperature and its power.";
       break;
     case Kind::kCongestion:
@@ -177,6 +180,8 @@ void quote(const Fault& fault, Finding& finding) {
       add_line(std::move(line), finding);
     }
     finding.loss_rate = finding.loss_rate ? finding.loss_rate : told.loss_rate;
+    finding.bit_error_rates =
+        finding.bit_error_rates ? finding.bit_error_rates : told.bit_error_rates;
     finding.size_bytes = finding.size_bytes ? finding.size_bytes : told.size_bytes;
     if (finding.crossing_hosts.empty() && !other.is_vague()) {
       finding.crossing_hosts = other.crossing_hosts;
@@ -196,6 +201,7 @@ Finding to_finding(const Fault& fault) {
       lead.kind == Kind::kSilent ? std::vector<std::string>() : lead.cut_off_hosts;
   finding.crossing_hosts = lead.crossing_hosts;
   finding.unchecked = lead.unchecked;
+  finding.fabric = lead.fabric;
   if (lead.far_end) {
     add_line(fmt::format("Its cable leads to {}.", describe(*lead.far_end)), finding);
   }

@@ -2,6 +2,9 @@
 
     ./dev bench sweep [TOPOLOGY] [--rounds N]
 
+It then does so with a responder that answers for the physical layer, and measures what that adds to
+a collector's memory.
+
 It fails where a goal is missed, where the snapshot differs from what ibnetdiscover and dump_fts
 write, or where analyze does not name the one lossy cable in its results.
 """
@@ -22,12 +25,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from tests.ibsim.collector import Collector
 from tests.ibsim.fabrics import REAL_TOPOLOGIES
 from tests.ibsim.outputs import PROGRAM, node_records, table_digests
-from tests.ibsim.simulator import Simulator
+from tests.ibsim.responder import Responder
+from tests.ibsim.simulator import Simulator, wait_for
+from tests.lab.rig.system import isolate, run
 
 DEFAULT_TOPOLOGY = REAL_TOPOLOGIES / "selene-compute.txt"
 SNAPSHOT_GOAL, ANALYZE_GOAL, MEMORY_GOAL_MIB = 1 / 3, 1 / 4, 500
+PHYSICAL_GOAL, PORT_BYTES_GOAL = 1 / 2, 2048
 PROBES_PER_PAIR, CABLE_LOSS, BACKGROUND_LOSS = 40, 0.2, 1e-4
 
 COMMANDS = {
@@ -123,6 +130,46 @@ def check_outputs(folder: Path, cable: frozenset[End]) -> None:
         sys.exit(f"analyze named {named}, not {cable}")
 
 
+def collector_bytes(sim: Simulator, responder: Responder | None) -> float:
+    """Its own memory once it has read each port twice: the median of half a minute."""
+    shutil.rmtree(sim.folder / "state", ignore_errors=True)
+    (sim.folder / "key").unlink(missing_ok=True)
+    collector = Collector(sim, seconds=10)
+    if responder:
+        wait_for(lambda: "not read" not in str(collector.report()["notes"]), "all readings", 300)
+        responder.advance(300)
+    time.sleep(60)
+    sizes = []
+    for _ in range(30):
+        time.sleep(1)
+        sizes.append(collector.own_bytes())
+    collector.stop()
+    return statistics.median(sizes)
+
+
+def measure_physical(sim: Simulator, rounds: int, peers_seconds: float) -> bool:
+    """Whether a goal is missed."""
+    without = collector_bytes(sim, None)
+    responder = Responder(sim)
+    responder.advance(86400)
+    times = []
+    for _ in range(rounds):
+        shutil.rmtree(sim.folder / "snapshot")
+        times.append(measure(sim, "snapshot")[0])
+    requests = responder.requests()
+    in_flight = 1 + max(request.others_in_flight for request in requests)
+    ports = (sim.folder / "snapshot/physical.jsonl").read_text().count('"totals"')
+    ratio = statistics.median(times) / peers_seconds
+    print(
+        f"snapshot with bit errors and modules of {ports} ports: {statistics.median(times):.2f} s, "
+        f"{len(requests) // rounds} more queries, at most {in_flight} in flight to a node"
+    )
+    print(f"that / (dump_fts + ibqueryerrors): {ratio:.2f}; goal {PHYSICAL_GOAL:.2f}")
+    each = (collector_bytes(sim, responder) - without) / ports
+    print(f"collector: {without / 2**20:.0f} MiB, and {each:.0f} B a port; goal {PORT_BYTES_GOAL}")
+    return ratio >= PHYSICAL_GOAL or in_flight > 1 or each > PORT_BYTES_GOAL
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("topology", nargs="?", type=Path, default=DEFAULT_TOPOLOGY)
@@ -131,6 +178,8 @@ def main() -> None:
     if not options.topology.is_file():
         parser.error(f"{options.topology} is absent; name a file that ibnetdiscover wrote")
 
+    isolate({})
+    run("ip", "link", "set", "lo", "up")
     rounds = []
     with tempfile.TemporaryDirectory() as name, Simulator(options.topology, Path(name)) as sim:
         sim.route()
@@ -147,14 +196,15 @@ def main() -> None:
             spread = f"({min(times):.2f} to {max(times):.2f})"
             print(f"{tool:14}{median[tool]:6.2f} s  {spread:17}{peak[tool]:4.0f} MiB")
         check_outputs(sim.folder, cable)
+        peers_seconds = median["dump_fts"] + median["ibqueryerrors"]
+        missed = measure_physical(sim, options.rounds, peers_seconds)
 
-    sweeping = median["snapshot"] / (median["dump_fts"] + median["ibqueryerrors"])
+    sweeping = median["snapshot"] / peers_seconds
     analysing = median["analyze"] / median["dump_fts"]
     print(f"snapshot / (dump_fts + ibqueryerrors): {sweeping:.2f}; goal {SNAPSHOT_GOAL:.2f}")
     print(f"analyze / dump_fts: {analysing:.2f}; goal {ANALYZE_GOAL}, in {MEMORY_GOAL_MIB} MiB")
-    sys.exit(
-        sweeping > SNAPSHOT_GOAL or analysing >= ANALYZE_GOAL or peak["analyze"] > MEMORY_GOAL_MIB
-    )
+    missed |= sweeping > SNAPSHOT_GOAL or analysing >= ANALYZE_GOAL
+    sys.exit(missed or peak["analyze"] > MEMORY_GOAL_MIB)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A collector with no agents, which sweeps a simulated fabric each second."""
+"""A collector with no agents, which sweeps a simulated fabric."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import http.client
 import json
 import subprocess
 import time
+from pathlib import Path
 from typing import Any
 
 from tests.ibsim.outputs import PROGRAM, verdicts
@@ -21,20 +22,21 @@ state_dir = "{folder}/state"
 socket = "{folder}/no-agent.sock"
 
 [sweep]
-counter_interval = "1s"
+counter_interval = "{seconds}s"
+bit_error_interval = "{seconds}s"
 
 [collector]
-clear_after = "2s"
 """
 
 
 class Collector:
-    def __init__(self, sim: Simulator, settings: str = "") -> None:
-        """`settings` are more lines for the table [collector]."""
+    def __init__(self, sim: Simulator, settings: str = "", seconds: int = 1) -> None:
+        """`settings` are more lines for the table [collector]. `seconds` are between sweeps."""
         self._sim = sim
         self._config = sim.folder / "ibmedic.toml"
         self._log = sim.folder / "collector.log"
-        self._config.write_text(CONFIG.format(folder=sim.folder) + settings)
+        hold = "" if "clear_after" in settings else 'clear_after = "2s"\n'
+        self._config.write_text(CONFIG.format(folder=sim.folder, seconds=seconds) + hold + settings)
         (sim.folder / "state").mkdir()
         sim.run([PROGRAM, "keygen", "key"])
         self.start()
@@ -47,18 +49,26 @@ class Collector:
         self._process.terminate()
         assert self._process.wait(20) == 0, self._log.read_text()
 
+    def own_bytes(self) -> int:
+        """Its resident memory, without mapped files."""
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return 1024 * int(status.split("RssAnon:")[1].split()[0])
+
     def command(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return self._sim.run([PROGRAM, *arguments, "--config", self._config], check=False)
 
-    def report(self) -> dict[str, Any]:
+    def get(self, path: str) -> str:
         assert self._process.poll() is None, self._log.read_text()
         connection = http.client.HTTPConnection("127.0.0.1", HTTP_PORT, timeout=10)
         try:
-            connection.request("GET", "/v1/report")
-            report: dict[str, Any] = json.load(connection.getresponse())
-            return report
+            connection.request("GET", path)
+            return connection.getresponse().read().decode()
         finally:
             connection.close()
+
+    def report(self) -> dict[str, Any]:
+        report: dict[str, Any] = json.loads(self.get("/v1/report"))
+        return report
 
     def expect(self, *findings: str) -> dict[str, Any]:
         """Waits until the report has just these findings, as `verdicts` writes them."""

@@ -23,6 +23,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 PRELOAD = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/umad2sim/libumad2sim.so"
+LIBRARIES = Path(__file__).resolve().parents[2] / "build/tests/ibsim/preload"
 TOOL_PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin"
 
 
@@ -55,6 +56,7 @@ class Simulator:
         self._log = folder / "ibsim.log"
         self._children: list[subprocess.Popen[bytes]] = []
         self._managers = 0
+        self._preloaded = {"LD_PRELOAD": PRELOAD}
         self._opensm_folder = folder
         limits = ["-N", "8192", "-S", "1024", "-P", "65536"]
         with self._log.open("wb") as log:
@@ -82,13 +84,18 @@ class Simulator:
         for process in [*self._children, self._process]:
             stop(process)
 
+    def preload(self, library: str, **variables: str) -> None:
+        """Puts one of the folder `preload` in front, for programs that start from now on."""
+        libraries = f"{LIBRARIES}/lib{library}.so {self._preloaded['LD_PRELOAD']}"
+        self._preloaded |= {"LD_PRELOAD": libraries, **variables}
+
     def environment(self, at: str | None = None) -> dict[str, str]:
         """Attaches a program at a node; by default at the file's first.
 
         The program makes a folder sys-PID in its working directory.
         """
         attachment = {"SIM_HOST": at} if at else {}
-        simulated = {"PATH": TOOL_PATH, "LD_PRELOAD": PRELOAD, "IBSIM_SOCKNAME": self._name}
+        simulated = {"PATH": TOOL_PATH, "IBSIM_SOCKNAME": self._name, **self._preloaded}
         places = dict.fromkeys(["OSM_CACHE_DIR", "OSM_TMP_DIR"], str(self._opensm_folder))
         return {**os.environ, **simulated, **places, **attachment}
 

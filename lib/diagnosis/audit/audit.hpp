@@ -17,6 +17,11 @@ namespace ibmedic::audit {
 struct Expectation {
   int ports = 0;
   double gbps = 0;
+  std::vector<std::string> devices;  // patterns of the ports that count; empty: all
+
+  bool covers(const PortInfo& port) const {
+    return devices.empty() || host::matches(devices, port.device, port.number);
+  }
 };
 
 struct HostFacts {

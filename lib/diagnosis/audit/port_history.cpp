@@ -1,10 +1,40 @@
 #include "lib/diagnosis/audit/port_history.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "lib/diagnosis/audit/audit.hpp"
+#include "lib/diagnosis/detect/link/bit_errors.hpp"
 
 namespace ibmedic::audit {
 
-void PortHistory::take(const host::CounterReading& reading, Instant now) {
+// Corrected bits are normal, and only evidence. The rate is kept from when errors were last seen,
+// so that the host's status does not change with each reading.
+void PortHistory::measure_corrections(const host::CounterReading& reading, double time,
+                                      double gbps) {
+  double seconds = 0;
+  const auto gain = [&](const char* name) -> std::optional<double> {
+    const auto value = reading.find(name);
+    if (value == reading.end()) {
+      return std::nullopt;
+    }
+    const Reading last = std::exchange(readings_[name], {value->second, time});
+    seconds = time - last.time;
+    return last.time > 0 && value->second >= last.value
+               ? std::optional<double>(value->second - last.value)
+               : std::nullopt;
+  };
+  const std::optional<double> bits = gain("rx_bits_phy");
+  const std::optional<double> corrected = gain(
+      reading.contains("rx_corrected_bits_phy") ? "rx_corrected_bits_phy" : "fec_corrected_bits");
+  const bool erring = std::ranges::any_of(
+      link_.counters, [&](const CounterHistory& one) { return one.gains.back().to == time; });
+  if (const double all = bits.value_or(seconds * gbps * 1e9); erring && corrected && all > 0) {
+    raw_rate_ = *corrected / all;
+  }
+}
+
+void PortHistory::take(const host::CounterReading& reading, Instant now, double gbps) {
   const double time = to_seconds(now.time_since_epoch());
   for (const auto& [name, value] : reading) {
     if (is_judged(name)) {
@@ -15,6 +45,7 @@ void PortHistory::take(const host::CounterReading& reading, Instant now) {
       last = {value, time};
     }
   }
+  measure_corrections(reading, time, gbps);
 }
 
 void PortHistory::note_down(Instant now, bool excused) {
@@ -29,8 +60,17 @@ void PortHistory::note_down(Instant now, bool excused) {
 
 std::vector<Finding> PortHistory::findings(const LinkEnd& end, Duration clear_after,
                                            Instant now) const {
-  return judge_link(link_, own_link(end), false, to_seconds(now.time_since_epoch()),
-                    {.clear_after = to_seconds(clear_after)});
+  std::vector<Finding> findings =
+      judge_link(link_, own_link(end), false, to_seconds(now.time_since_epoch()),
+                 {.clear_after = to_seconds(clear_after)});
+  for (Finding& finding : findings) {
+    if (finding.code == "link_errors" && raw_rate_) {
+      finding.evidence.push_back("The raw bit error rate was " + format_error_rate(*raw_rate_) +
+                                 " then.");
+      finding.bit_error_rates = {{{"raw", *raw_rate_}}};
+    }
+  }
+  return findings;
 }
 
 }  // namespace ibmedic::audit

@@ -8,8 +8,9 @@ namespace ibmedic::audit {
 // Feeds the history of a port's cable from what its own host sees. It has no clock.
 class PortHistory {
  public:
-  // An old total is never a fault: a counter's first reading is only its baseline.
-  void take(const host::CounterReading& reading, Instant now);
+  // An old total is never a fault: a counter's first reading is only its baseline. `gbps` is the
+  // port's rate, for a driver that does not count the bits that it receives.
+  void take(const host::CounterReading& reading, Instant now, double gbps = 0);
 
   // The port has left the active state, if only for a moment. While `excused`, as at boot, that is
   // no flap.
@@ -23,7 +24,10 @@ class PortHistory {
     double time = 0;
   };
 
+  void measure_corrections(const host::CounterReading& reading, double time, double gbps);
+
   std::map<std::string, Reading> readings_;
+  std::optional<double> raw_rate_;  // of bit errors that FEC corrected, while it left others
   LinkHistory link_;
 };
 

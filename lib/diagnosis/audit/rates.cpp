@@ -31,13 +31,14 @@ Finding ports_missing(const HostStatus& host, const Expectation& expected, std::
       .severity = Severity::kCritical,
       .subject = whole_host(host.name),
       .summary = fmt::format(
-          "{} has {} of the {}{} that the configuration expects.", host.name, present,
+          "{} has {} of the {}{}{} that the configuration expects.", host.name, present,
           count_of(expected.ports, "port"),
-          expected.gbps > 0 ? fmt::format(" of {:g} Gb/s", expected.gbps) : std::string()),
+          expected.gbps > 0 ? fmt::format(" of {:g} Gb/s", expected.gbps) : std::string(),
+          expected.devices.empty() ? "" : fmt::format(" on {}", fmt::join(expected.devices, ", "))),
       .action = "Check the cables of the ports that are down, and count the adapters with lspci."};
   std::ptrdiff_t unmanaged = 0;
   for (const PortStatus& port : host.ports) {
-    if (!port.in_use || (port.auxiliary && !is_working(port))) {
+    if (expected.covers(port.info) && (!port.in_use || (port.auxiliary && !is_working(port)))) {
       unmanaged += port.info.awaits_manager();
       finding.evidence.push_back(fmt::format("{} {}.", describe(end_of(host.name, port.info)),
                                              port.info.active() ? "has no IP address"
@@ -58,6 +59,9 @@ void hold_to(const HostStatus& host, const Expectation& expected, std::vector<Fi
   std::vector<const PortInfo*> slow;
   std::ptrdiff_t down = 0;  // each of these has a critical finding of its own
   for (const PortStatus& port : host.ports) {
+    if (!expected.covers(port.info)) {
+      continue;
+    }
     if (is_working(port)) {
       (fast_enough(port.info, expected) ? fast : slow).push_back(&port.info);
     } else {
@@ -82,7 +86,13 @@ void hold_to(const HostStatus& host, const Expectation& expected, std::vector<Fi
   // Where nothing is up, judge_host says why.
   const bool any_up = std::ranges::any_of(host.ports, &PortInfo::active, &PortStatus::info);
   if (present < expected.ports && any_up && !host.booting) {
-    add_once(ports_missing(host, expected, present), findings);
+    Finding missing = ports_missing(host, expected, present);
+    // Blocks for different devices may each be short.
+    if (const auto other = std::ranges::find(findings, missing.code, &Finding::code);
+        other != findings.end() && !expected.devices.empty()) {
+      other->evidence.push_back(missing.summary);
+    }
+    add_once(std::move(missing), findings);
   }
 }
 
@@ -126,12 +136,11 @@ void audit_rates(const HostStatus& host, std::span<const Expectation> expectatio
   for (const Expectation& expected : expectations) {
     hold_to(host, expected, findings);
   }
-  // The site's word on rates replaces guesses.
-  if (std::ranges::any_of(expectations, [](const Expectation& one) { return one.gbps > 0; })) {
-    return;
-  }
   for (const PortStatus& port : host.ports) {
-    if (!is_working(port)) {
+    // The site's word on rates replaces guesses.
+    if (!is_working(port) || std::ranges::any_of(expectations, [&](const Expectation& one) {
+          return one.gbps > 0 && one.covers(port.info);
+        })) {
       continue;
     }
     if (port.info.traits.get().contains(trait::kBoard)) {
@@ -153,7 +162,7 @@ Readiness readiness_of(std::span<const PortInfo> ports, std::span<const Expectat
                        bool needs_port) {
   const auto is_met = [&](const Expectation& expected) {
     return std::ranges::count_if(ports, [&](const PortInfo& port) {
-             return port.in_service() && fast_enough(port, expected);
+             return port.in_service() && expected.covers(port) && fast_enough(port, expected);
            }) >= expected.ports;
   };
   if ((needs_port && !is_met({.ports = 1})) || !std::ranges::all_of(expectations, is_met)) {

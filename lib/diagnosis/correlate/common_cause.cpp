@@ -66,13 +66,13 @@ class Folder {
       : faults_(std::move(faults)), folded_(faults_.size()), graph_(graph) {}
 
   std::vector<Fault> run() {
-    std::map<std::tuple<Kind, std::string_view, Severity>, Members> alike;
+    std::map<std::tuple<Kind, std::string_view, Severity, std::string_view>, Members> alike;
     for (std::size_t index = 0; index < faults_.size(); ++index) {
       if (const auto rule = rule_for(lead(index))) {
         // One bad cable must not make victims of the hosts whose links have flapped a little.
         const bool by_severity = rule->parent != Parent::kSwitch;
         alike[{lead(index).kind, code_of(lead(index)),
-               by_severity ? lead(index).severity : Severity::kCritical}]
+               by_severity ? lead(index).severity : Severity::kCritical, lead(index).fabric}]
             .push_back(index);
       }
     }
@@ -211,7 +211,8 @@ class Folder {
          .began = first.began,
          .unchecked = true,
          .tentative = true,
-         .cut_off_hosts = has_victims ? std::move(hosts) : std::vector<std::string>()}};
+         .cut_off_hosts = has_victims ? std::move(hosts) : std::vector<std::string>(),
+         .fabric = first.fabric}};
     for (const std::size_t member : members) {
       folded_[member] = true;
       common.lead.began = std::min(common.lead.began, lead(member).began);

@@ -120,6 +120,9 @@ bool is_same_part(const Symptom& one, const Symptom& other) {
 }
 
 bool explains(const Symptom& cause, const Symptom& effect, const PartGraph& graph) {
+  if (!cause.fabric.empty() && !effect.fabric.empty() && cause.fabric != effect.fabric) {
+    return false;
+  }
   if (cause.kind == effect.kind && code_of(cause) == code_of(effect) &&
       is_same_part(cause, effect)) {
     return true;

@@ -19,7 +19,7 @@ void PartGraph::update(const paths::PathModel& model, std::span<const fabric::Ag
   }
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
-  const bool physical = model.topology().physical;
+  const bool cabled = model.topology().cabled;
   for (std::size_t index = 0; index < ports.size(); ++index) {
     const fabric::AgentPort& given = ports[index];
     Port& port = next.ports_.emplace_back(Port{given.host, given.device, given.port});
@@ -34,17 +34,17 @@ void PartGraph::update(const paths::PathModel& model, std::span<const fabric::Ag
     if (const paths::SwitchId id = model.leaf_of(places[index]); id != paths::kNoSwitch) {
       leaf.subject = fabric::switch_subject(model.topology(), model.node_of(id));
     } else if (const Port* old = find({Subject::Kind::kHost, given.host, given.device, given.port});
-               old != nullptr && old->leaf >= 0 && physical) {
+               old != nullptr && old->leaf >= 0 && cabled) {
       leaf.subject = leaves_[old->leaf].subject;
     } else {
       continue;
     }
     const auto [known, fresh] =
-        leaves.try_emplace({part_id(leaf.subject), physical ? 0 : port.rail}, leaves.size());
+        leaves.try_emplace({part_id(leaf.subject), cabled ? 0 : port.rail}, leaves.size());
     if (fresh) {
       const auto rails_of_host =
           std::ranges::equal_range(ports, given.host, {}, &fabric::AgentPort::host);
-      leaf.rail = !physical && rails_of_host.size() > 1
+      leaf.rail = !cabled && rails_of_host.size() > 1
                       ? given.device + ':' + std::to_string(given.port)
                       : "";
       next.leaves_.push_back(std::move(leaf));

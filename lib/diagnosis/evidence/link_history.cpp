@@ -42,6 +42,11 @@ void LinkHistory::note_flaps(std::uint64_t count, double from, double to) {
   }
 }
 
+bool LinkHistory::empty() const {
+  return counters.empty() && flaps.gains.empty() &&
+         std::ranges::all_of(signals, [](const SignalHistory& end) { return end.notable.empty(); });
+}
+
 void LinkHistory::expire(double now, double clear_after) {
   std::erase_if(counters, [&](const CounterHistory& one) {
     return !one.saturated && now - one.gains.back().to > std::max(kGainsKept, clear_after);

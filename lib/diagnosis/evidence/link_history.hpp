@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/diagnosis/evidence/signal_history.hpp"
+
 namespace ibmedic {
 
 // What one counter gained between two readings. Times are seconds on the reader's clock.
@@ -24,7 +26,7 @@ struct CounterHistory {
   bool saturated = false;  // so that it cannot show that the errors have stopped
 };
 
-// The errors and flaps of one cable, whether a sweep or a host's agent saw them.
+// The errors, flaps and signals of one cable, whether a sweep or a host's agent saw them.
 struct LinkHistory {
   // Seconds before the newest of their kind.
   static constexpr double kGainsKept = 3600;
@@ -34,6 +36,9 @@ struct LinkHistory {
   // Each is a gain of one at an instant. Their absence needs no reading to show it.
   CounterHistory flaps{.read_at = std::numeric_limits<double>::infinity()};
 
+  std::vector<SignalHistory> signals;  // of both ends; none where neither has been read
+  std::string last_down;               // a sentence on why, where a port knew
+
   // Clean readings count too: they show that errors have stopped.
   void note_reading(std::size_t end, std::string_view name, const Gain& gain, bool saturated);
   // When in the interval they fell is unknown, so they are spread over it.
@@ -41,7 +46,8 @@ struct LinkHistory {
   // Drops what can no longer bear on a finding.
   void expire(double now, double clear_after);
 
-  [[nodiscard]] bool empty() const { return counters.empty() && flaps.gains.empty(); }
+  // Whether it has nothing against the cable. A module may be failing all the same.
+  [[nodiscard]] bool empty() const;
 };
 
 }  // namespace ibmedic

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lib/host/sysfs.hpp"
+
 namespace ibmedic::diagnosis {
 namespace {
 
@@ -67,8 +69,12 @@ bool by_rail_and_name(const Peer& a, const Peer& b) {
 }
 
 Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::PathModel> model,
-                       const Reach& reach, bool routed, Planner* planner, Instant now)
-    : model_(std::move(model)), evidence_(&evidence), by_port_(evidence.port_count()) {
+                       const Reach& reach, bool routed, std::vector<FabricPorts> fabrics,
+                       Planner* planner, Instant now)
+    : model_(std::move(model)),
+      fabrics_(std::move(fabrics)),
+      evidence_(&evidence),
+      by_port_(evidence.port_count()) {
   std::vector<std::pair<const HostRecord*, const PortStatus*>> sources;
   for (const auto& [name, record] : evidence.hosts()) {
     for (const PortStatus& port : record.status->ports) {
@@ -86,10 +92,12 @@ Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::Pa
     // A cabled topology is one of InfiniBand, and any is that of jobs. A host's name must not draw
     // its other ports into it.
     if (const PortStatus* port = sources[index].second;
-        port->auxiliary || (topology.physical && !port->info.infiniband)) {
+        port->auxiliary || (topology.cabled && !port->info.infiniband)) {
       places_[index].reset();
     }
   }
+
+  find_rails();
 
   std::vector<Member> members;
   std::vector<std::size_t> origins;
@@ -101,19 +109,27 @@ Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::Pa
       continue;
     }
     by_port_[own->id].emplace();
-    members.push_back({.host = record,
-                       .port = own,
-                       .peer = make_peer(*record->status, *port, record->address),
-                       .reach_key = reach_key(ports_[index].host, port->info,
-                                              topology.physical && places_[index]),
-                       .reach_kind = reach_kind(port->info),
-                       .planned = planner != nullptr,
-                       .auxiliary = port->auxiliary});
+    const bool placed = topology.cabled && places_[index];
+    members.push_back(
+        {.host = record,
+         .port = own,
+         .peer = make_peer(*record->status, *port, record->address),
+         .reach_key =
+             reach_key(ports_[index].host, port->info, placed) +
+             (placed && port->info.infiniband ? topology.fabric_of(places_[index]->node) : ""),
+         .reach_kind = reach_kind(port->info),
+         .planned = planner != nullptr,
+         .auxiliary = port->auxiliary});
     origins.push_back(index);
     names.push_back(reach.group_of(members.back().reach_key));
   }
   if (routed) {
-    join_lone_ports(members, names, now);
+    join_lone_ports(nullptr, members, names, now);
+  }
+  for (const FabricPorts& fabric : fabrics_) {
+    if (fabric.routed) {
+      join_lone_ports(&fabric, members, names, now);
+    }
   }
 
   std::map<std::string, std::uint32_t> group_numbers;
@@ -144,25 +160,31 @@ Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::Pa
 // Where all RoCE ports should reach each other, one that has reached nobody is held to that, beside
 // the same port of a host that is next by name. A network whose ports reach each other, and have
 // never reached the rest, is more likely apart by design.
-void Membership::join_lone_ports(std::span<const Member> members, std::span<std::string> groups,
-                                 Instant now) {
+void Membership::join_lone_ports(const FabricPorts* fabric, std::span<const Member> members,
+                                 std::span<std::string> groups, Instant now) {
   constexpr Duration kTrials = 15s;
+  const auto is_routed = [&](const Member& member) {
+    return member.reach_kind == "roce" &&
+           configured_fabric(member.peer.device, member.peer.port) == fabric;
+  };
   std::map<std::string, std::size_t> sizes;
   for (const std::string& group : groups) {
     ++sizes[group];
   }
   std::map<std::string, std::string> nearest;  // by device
   for (std::size_t index = members.size(); index-- > 0;) {
-    if (members[index].reach_kind == "roce" && sizes[groups[index]] > 1) {
+    if (is_routed(members[index]) && sizes[groups[index]] > 1) {
       nearest[members[index].peer.device] = groups[index];
     }
   }
   for (std::size_t index = 0; index < members.size(); ++index) {
     const Member& member = members[index];
-    if (member.reach_kind != "roce") {
+    if (!is_routed(member)) {
       continue;
     }
-    std::string& group = nearest.try_emplace(member.peer.device, "roce").first->second;
+    std::string& group =
+        nearest.try_emplace(member.peer.device, fabric == nullptr ? "roce" : "roce " + fabric->name)
+            .first->second;
     if (sizes[groups[index]] > 1) {
       group = groups[index];
     } else if (now >= member.port->since + kTrials) {
@@ -173,8 +195,37 @@ void Membership::join_lone_ports(std::span<const Member> members, std::span<std:
   }
 }
 
+const FabricPorts* Membership::configured_fabric(const std::string& device, int port) const {
+  const auto found = std::ranges::find_if(
+      fabrics_, [&](const FabricPorts& one) { return host::matches(one.devices, device, port); });
+  return found == fabrics_.end() ? nullptr : &*found;
+}
+
+void Membership::find_rails() {
+  const fabric::Topology& topology = model_->topology();
+  for (std::size_t index = 0; index < ports_.size() && !topology.fabrics.empty(); ++index) {
+    if (const auto& place = places_[index]) {
+      const std::string name = topology.fabric_of(place->node);
+      std::string& known =
+          rails_.try_emplace({ports_[index].device, ports_[index].port}, name).first->second;
+      known = known == name ? name : "";
+    }
+  }
+}
+
+std::string Membership::fabric_of(const Subject& host_port) const {
+  if (const auto place = place_of(host_port); place && model_->topology().cabled) {
+    return model_->topology().fabric_of(place->node);
+  }
+  if (const FabricPorts* fabric = configured_fabric(host_port.device, host_port.port)) {
+    return fabric->name;
+  }
+  const auto rail = rails_.find({host_port.device, host_port.port});
+  return rail == rails_.end() ? "" : rail->second;
+}
+
 bool Membership::shares_place(const std::string& host) const {
-  return !model_->topology().physical &&
+  return !model_->topology().cabled &&
          std::ranges::count_if(std::ranges::equal_range(ports_, host, {}, &fabric::AgentPort::host),
                                [&](const fabric::AgentPort& port) {
                                  return places_[&port - ports_.data()].has_value();

@@ -41,13 +41,21 @@ struct MemberRef {
   paths::EndpointId id = 0;
 };
 
+// The ports that the configuration gives to a fabric.
+struct FabricPorts {
+  std::string name;
+  std::vector<std::string> devices;  // patterns of DEVICE or DEVICE:PORT
+  bool routed = false;               // its RoCE ports should all reach each other
+};
+
 // Who takes part, and where. It holds until the evidence's version, the model or the reach changes.
 class Membership {
  public:
   Membership() = default;
 
   Membership(const Evidence& evidence, std::shared_ptr<const paths::PathModel> model,
-             const Reach& reach, bool routed, Planner* planner, Instant now);
+             const Reach& reach, bool routed, std::vector<FabricPorts> fabrics, Planner* planner,
+             Instant now);
 
   // When a port will have waited long enough to be tried against another group.
   Instant holds_until() const { return holds_until_; }
@@ -77,10 +85,21 @@ class Membership {
   // No value unless the topology tells where that port's own cable leads.
   std::optional<fabric::PortRef> place_of(const Subject& host_port) const;
 
+  // By the topology, else by the configuration, else by the same port of other hosts. Empty where
+  // that is not known, or the site has one fabric with no name.
+  std::string fabric_of(const Subject& host_port) const;
+
  private:
-  void join_lone_ports(std::span<const Member> members, std::span<std::string> groups, Instant now);
+  const FabricPorts* configured_fabric(const std::string& device, int port) const;
+  void find_rails();
+  // Those of one fabric that the configuration names or, with null, the others.
+  void join_lone_ports(const FabricPorts* fabric, std::span<const Member> members,
+                       std::span<std::string> groups, Instant now);
 
   std::shared_ptr<const paths::PathModel> model_ = std::make_shared<paths::PathModel>();
+  std::vector<FabricPorts> fabrics_;
+  std::map<std::pair<std::string, int>, std::string>
+      rails_;  // the fabric of each, where it has one
   std::vector<Group> groups_;
   const Evidence* evidence_ = nullptr;
   std::vector<std::optional<MemberRef>> by_port_;

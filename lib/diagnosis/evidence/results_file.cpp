@@ -49,7 +49,7 @@ std::string quote(const json& value) {
 class Reader {
  public:
   Reader(const std::filesystem::path& path, const fabric::Topology& topology)
-      : lines_(path, kFileLimits), physical_(topology.physical) {
+      : lines_(path, kFileLimits), cabled_(topology.cabled) {
     results_.endpoints = paths::endpoints_of(topology);
     placed_ = results_.endpoints.size();
     used_.resize(placed_);
@@ -196,7 +196,7 @@ class Reader {
     EndpointId id = 0;
     if (!name.empty() && by_host_.contains(name)) {
       id = by_host_.at(name);
-    } else if (physical_) {
+    } else if (cabled_) {
       if (guid.value_or(0) == 0) {
         refuse("which is neither a port GUID (0x and 16 hex digits) nor a host of the topology");
       }
@@ -226,7 +226,7 @@ class Reader {
       lines_.fail(fmt::format("more than {} ports are not in the topology", fabric::kMaxNodes));
     }
     first_stranger_line_ = id == placed_ ? lines_.number() : first_stranger_line_;
-    if (physical_) {
+    if (cabled_) {
       end.name = ibmedic::format_guid(end.guid);
       by_guid_[end.guid] = id;
     } else {
@@ -237,7 +237,7 @@ class Reader {
   }
 
   fabric::LineReader lines_;
-  bool physical_;
+  bool cabled_;
   Results results_;
   std::size_t placed_ = 0;
   std::vector<bool> used_;

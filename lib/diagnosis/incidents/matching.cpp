@@ -186,7 +186,7 @@ std::string_view family_of(const Symptom& symptom) {
 }
 
 std::string key_of(const Symptom& symptom) {
-  return std::string(family_of(symptom)) + ' ' + part_id(symptom.subject);
+  return std::string(family_of(symptom)) + ' ' + place_id(symptom);
 }
 
 Matches match(std::list<Incident>& incidents, const std::vector<Fault>& faults,

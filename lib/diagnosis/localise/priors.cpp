@@ -59,7 +59,7 @@ Priors::Priors(const paths::PathModel& model, paths::Endpoints endpoints, const 
   for (const auto& directions : errors.links) {
     std::uint64_t sum = 0;
     for (const fabric::DirectionErrors& way : directions) {
-      sum += way.damaged + way.retrained;
+      sum += way.damaged + way.retrained + way.bit_errors;
     }
     by_link_.push_back(sum);
     discards_.push_back(directions[0].discarded + directions[1].discarded);

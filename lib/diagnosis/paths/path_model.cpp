@@ -12,10 +12,10 @@ constexpr int kMaxHops = 64;
 
 PathModel::PathModel(fabric::Topology topology, fabric::Routes routes)
     : PathModel(std::make_shared<fabric::Topology>(std::move(topology)),
-                std::make_shared<fabric::Routes>(std::move(routes))) {}
+                {{std::make_shared<fabric::Routes>(std::move(routes))}}) {}
 
 PathModel::PathModel(std::shared_ptr<const fabric::Topology> topology,
-                     std::shared_ptr<const fabric::Routes> routes)
+                     std::vector<fabric::SubnetRoutes> routes)
     : topology_(std::move(topology)),
       routes_(std::move(routes)),
       switches_(topology_->nodes.size(), kNoSwitch) {
@@ -44,7 +44,8 @@ PathModel::PathModel(std::shared_ptr<const fabric::Topology> topology,
       tiers_[id] = std::min(tiers_[id], towards_[leaf].distances[id]);
     }
   }
-  if (std::ranges::any_of(nodes_, [&](fabric::NodeId node) { return routes_->has_table(node); })) {
+  if (std::ranges::any_of(nodes_,
+                          [&](fabric::NodeId node) { return !ports_by_lid(node).empty(); })) {
     for (SwitchId id = 0; id < switch_count(); ++id) {
       tables_.push_back(table_of(id));
     }
@@ -85,12 +86,20 @@ PathModel::Towards PathModel::search_from(SwitchId leaf) const {
   return towards;
 }
 
+std::span<const std::uint8_t> PathModel::ports_by_lid(fabric::NodeId node) const {
+  for (const auto& [routes, first] : routes_) {
+    if (node >= first && routes->has_table(node - first)) {
+      return routes->tables[node - first];
+    }
+  }
+  return {};
+}
+
 PathModel::Table PathModel::table_of(SwitchId id) const {
-  Table table;
-  if (!routes_->has_table(nodes_[id])) {
+  Table table{.ports = ports_by_lid(nodes_[id])};
+  if (table.ports.empty()) {
     return table;
   }
-  table.ports = routes_->tables[nodes_[id]];
   const std::vector<fabric::Port>& ports = topology_->nodes[nodes_[id]].ports;
   for (std::size_t port = 0; port < table.entries.size(); ++port) {
     table.entries[port] = port < ports.size() && ports[port].silent ? kNotKnown : kDeadEnd;
@@ -110,6 +119,11 @@ PathModel::Route PathModel::route_to(fabric::PortRef to) const {
 }
 
 fabric::TraceEnd PathModel::trace(SwitchId from, Route route, std::vector<Exit>& path) const {
+  // The same LID is another port's in another subnet.
+  if (routes_.size() > 1 && route.leaf != kNoSwitch &&
+      distances_to(route.leaf)[from] == kUnreachable) {
+    return fabric::TraceEnd::kUnknown;
+  }
   for (int hops = 0; hops < kMaxHops; ++hops) {
     switch (const std::uint8_t index = entry(from, route)) {
       case kDelivers:

@@ -39,7 +39,7 @@ class PathModel {
   PathModel() = default;
   explicit PathModel(fabric::Topology topology, fabric::Routes routes = {});
   PathModel(std::shared_ptr<const fabric::Topology> topology,
-            std::shared_ptr<const fabric::Routes> routes);
+            std::vector<fabric::SubnetRoutes> routes);
 
   [[nodiscard]] const fabric::Topology& topology() const { return *topology_; }
   [[nodiscard]] bool has_tables() const { return !tables_.empty(); }
@@ -133,6 +133,7 @@ class PathModel {
   };
 
   [[nodiscard]] Towards search_from(SwitchId leaf) const;
+  [[nodiscard]] std::span<const std::uint8_t> ports_by_lid(fabric::NodeId node) const;
   [[nodiscard]] Table table_of(SwitchId id) const;
   // An index into the switch's exits, or one of the constants.
   [[nodiscard]] std::uint8_t entry(SwitchId at, Route route) const {
@@ -146,7 +147,7 @@ class PathModel {
   }
 
   std::shared_ptr<const fabric::Topology> topology_ = std::make_shared<fabric::Topology>();
-  std::shared_ptr<const fabric::Routes> routes_;
+  std::vector<fabric::SubnetRoutes> routes_;
   std::vector<fabric::NodeId> nodes_;
   std::vector<SwitchId> switches_;
   std::vector<SwitchId> leaves_;

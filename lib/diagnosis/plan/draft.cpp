@@ -59,7 +59,7 @@ bool Draft::can_reach(EndpointId a, EndpointId b) const {
   }
   // A topology.conf may leave out the switches that join its trees.
   const fabric::Topology& topology = model_.topology();
-  if (!topology.physical || place(a).node == fabric::kNoNode || place(b).node == fabric::kNoNode) {
+  if (!topology.cabled || place(a).node == fabric::kNoNode || place(b).node == fabric::kNoNode) {
     return true;
   }
   return distance(a, b) != paths::kUnreachable || topology.peer(place(a)) == place(b);

@@ -120,7 +120,7 @@ class Strengthener {
 
   [[nodiscard]] bool has_source(SwitchId leaf, EndpointId dst) const {
     // This is asked for each leaf and port, and as a rule the leaf alone tells.
-    if (several_hosts_[leaf] && model_.topology().physical) {
+    if (several_hosts_[leaf] && model_.topology().cabled) {
       return model_.distances_to(draft_.leaf(dst))[leaf] != paths::kUnreachable;
     }
     return std::ranges::any_of(draft_.under(leaf),

@@ -17,7 +17,7 @@ using PortIndex = std::map<PortKey, PortRef>;
 // Every port that a sweep reached.
 PortIndex index_ports(const Topology& topology);
 
-std::vector<Finding> degraded_links(const Topology& topology);
+std::vector<Finding> degraded_links(const Topology& topology, double expected_gbps);
 std::vector<Finding> duplicate_addresses(const Fabric& fabric, const PortIndex& ports);
 std::vector<Finding> manager_faults(const Fabric& fabric);
 std::vector<Finding> sweep_gaps(const Fabric& fabric, const PortKeys& explained);

@@ -105,11 +105,21 @@ std::optional<Expectation> expectation(const Topology& topology, LinkId id) {
 
 }  // namespace
 
-std::vector<Finding> degraded_links(const Topology& topology) {
+std::vector<Finding> degraded_links(const Topology& topology, double expected_gbps) {
   std::vector<Finding> findings;
   std::vector<std::string> by_design;
   for (LinkId id = 0; id < topology.links.size(); ++id) {
     const Link& link = topology.links[id];
+    if (is_cable(topology, link) && gigabits(link.active) < expected_gbps) {
+      findings.push_back(
+          {.code = "link_degraded",
+           .severity = Severity::kWarning,
+           .subject = link_subject(topology, id),
+           .summary = fmt::format(
+               "The link runs at {} ({:g} Gb/s), and the configuration expects {:g} Gb/s.",
+               to_string(link.active), gigabits(link.active), expected_gbps)});
+      continue;
+    }
     const auto expected = is_cable(topology, link) ? expectation(topology, id) : std::nullopt;
     if (!expected) {
       continue;

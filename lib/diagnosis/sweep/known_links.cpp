@@ -9,17 +9,19 @@
 #include "lib/base/error.hpp"
 #include "lib/base/json_input.hpp"
 #include "lib/base/json_output.hpp"
+#include "lib/fabric/physical/json.hpp"
 
 namespace ibmedic::fabric {
 namespace {
 
-using nlohmann::json;
+using json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
 constexpr std::size_t kMostValues = 10'000'000;
 
 json end_json(const KnownEnd& end) {
   json entry{{"name", end.label.name}, {"guid", end.label.guid}, {"port", end.label.port}};
+  put_known(entry, "serial", end.label.serial);
   if (!end.is_switch) {
     entry["host"] = end.label.host;
     entry["device"] = end.label.device;
@@ -45,7 +47,8 @@ KnownEnd read_end(const json& entry) {
                          .guid = whole_number<Guid>(entry.at("guid")),
                          .port = whole_number<PortNumber>(entry.at("port")),
                          .host = entry.value("host", ""),
-                         .device = entry.value("device", "")},
+                         .device = entry.value("device", ""),
+                         .serial = entry.value("serial", "")},
                .is_switch = !entry.contains("host")};
   if (entry.contains("read_at")) {
     end.read_at = moment(entry.at("read_at"));
@@ -58,6 +61,28 @@ KnownEnd read_end(const json& entry) {
   return end;
 }
 
+// Only what speaks against the cable is kept, so that a healthy fabric's text stays as it is.
+void add_signal(const SignalHistory& signal, json& end) {
+  for (const BitErrorWindow& window : signal.notable) {
+    end["bit_errors"].push_back({{"from", window.from},
+                                 {"to", window.to},
+                                 {"bits", window.bits},
+                                 {"errors", to_json(window.errors)}});
+  }
+  if (!signal.notable.empty()) {
+    end["usual_rates"] = to_json(signal.usual);
+  }
+}
+
+SignalHistory read_signal(const json& end) {
+  SignalHistory signal{.usual = read_by_bit_error(end.value("usual_rates", json::object()))};
+  for (const json& window : end.value("bit_errors", json::array())) {
+    signal.notable.push_back({moment(window.at("from")), moment(window.at("to")), window.at("bits"),
+                              read_by_bit_error(window.at("errors"))});
+  }
+  return signal;
+}
+
 json link_json(const KnownLink& link) {
   json entry{{"ends", json::array({end_json(link.ends[0]), end_json(link.ends[1])})}};
   for (const CounterHistory& counter : link.history.counters) {
@@ -66,11 +91,16 @@ json link_json(const KnownLink& link) {
           {{"counter", counter.name}, {"count", gain.count}, {"from", gain.from}, {"to", gain.to}});
     }
   }
+  for (std::size_t side = 0; side < link.history.signals.size(); ++side) {
+    add_signal(link.history.signals[side], entry["ends"][side]);
+  }
+  put_known(entry, "last_down", link.history.last_down);
   for (const Gain& flap : link.history.flaps.gains) {
     entry["flaps"].push_back(flap.to);
   }
   if (link.absence) {
     entry["absent_since"] = link.absence->since;
+    put_known(entry, "by_command", link.absence->by_command);
     entry["crossing_hosts"] = link.absence->crossing_hosts;
   }
   return entry;
@@ -93,28 +123,38 @@ KnownLink read_link(const json& entry) {
       }
     }
   }
+  if (entry.at("ends").at(0).contains("bit_errors") ||
+      entry.at("ends").at(1).contains("bit_errors")) {
+    link.history.signals = {read_signal(entry.at("ends").at(0)),
+                            read_signal(entry.at("ends").at(1))};
+  }
+  link.history.last_down = entry.value("last_down", "");
   for (const json& flap : entry.value("flaps", json::array())) {
     link.history.note_flaps(1, moment(flap), moment(flap));
   }
   if (entry.contains("absent_since")) {
     link.absence = {.since = moment(entry.at("absent_since")),
-                    .crossing_hosts = entry.at("crossing_hosts").get<std::vector<std::string>>()};
+                    .crossing_hosts = entry.at("crossing_hosts").get<std::vector<std::string>>(),
+                    .by_command = entry.value("by_command", false)};
   }
   return link;
 }
 
 }  // namespace
 
-std::string save_links(const KnownLinks& known_links) {
-  std::string links;
-  for (const auto& [key, link] : known_links) {
+std::string save_links(const KnownLinks& links, const std::vector<KnownLink>& removed) {
+  std::string known;
+  for (const auto& [key, link] : links) {
     // A node's description need not be UTF-8.
-    links += (links.empty() ? "" : ",") + json_text(link_json(link));
+    known += (known.empty() ? "" : ",") + json_text(link_json(link));
   }
-  return fmt::format(R"({{"format":{},"links":[{}]}})", kFormat, links);
+  json cables = json::array();
+  std::ranges::transform(removed, std::back_inserter(cables), link_json);
+  return fmt::format(R"({{"format":{},"links":[{}],"removed":{}}})", kFormat, known,
+                     json_text(cables));
 }
 
-KnownLinks restore_links(std::string_view text) {
+SavedLinks restore_links(std::string_view text) {
   try {
     require_modest_json(text, kMostValues);
     const json saved = json::parse(text);
@@ -122,13 +162,15 @@ KnownLinks restore_links(std::string_view text) {
       throw Error(
           fmt::format("they have format {}, and this version reads format {}", format, kFormat));
     }
-    KnownLinks known_links;
+    SavedLinks known;
     for (const json& entry : saved.at("links")) {
       KnownLink link = read_link(entry);
       const LinkKey key = link_key(link.ends[0].key(), link.ends[1].key());
-      known_links.emplace(key, std::move(link));
+      known.links.emplace(key, std::move(link));
     }
-    return known_links;
+    std::ranges::transform(saved.value("removed", json::array()), std::back_inserter(known.removed),
+                           read_link);
+    return known;
   } catch (const std::exception& error) {
     throw Error(fmt::format("the saved links cannot be read: {}", error.what()));
   }

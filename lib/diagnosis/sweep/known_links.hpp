@@ -28,6 +28,7 @@ struct Absence {
   bool own_fault = false;  // each sweep saw this cable down, rather than a switch gone or silent
   bool far_end_alive = false;               // throughout, so that it was no reboot
   std::vector<std::string> crossing_hosts;  // by the routes from before
+  bool by_command = false;
 };
 
 struct KnownLink {
@@ -38,9 +39,7 @@ struct KnownLink {
   bool up = false;           // in the last sweep
   bool restored = false;     // and not seen since: a down in between may have been a reboot
 
-  [[nodiscard]] Subject subject() const {
-    return {.kind = Subject::Kind::kLink, .ends = {ends[0].label, ends[1].label}};
-  }
+  [[nodiscard]] Subject subject() const { return subject_of({ends[0].label, ends[1].label}); }
   [[nodiscard]] bool is_trunk() const { return ends[0].is_switch; }
 };
 
@@ -49,8 +48,13 @@ using KnownLinks = std::map<LinkKey, KnownLink>;
 
 inline LinkKey link_key(PortKey a, PortKey b) { return a < b ? LinkKey{a, b} : LinkKey{b, a}; }
 
+struct SavedLinks {
+  KnownLinks links;
+  std::vector<KnownLink> removed;  // cables that were taken out of their ports, with their records
+};
+
 // Versioned text, which changes only each ten minutes while nothing happens to the fabric.
-std::string save_links(const KnownLinks& known_links);
-KnownLinks restore_links(std::string_view text);  // throws Error
+std::string save_links(const KnownLinks& links, const std::vector<KnownLink>& removed);
+SavedLinks restore_links(std::string_view text);  // throws Error
 
 }  // namespace ibmedic::fabric

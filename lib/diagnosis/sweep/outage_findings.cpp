@@ -19,6 +19,10 @@ Finding common(const Outage& outage, const HostStates& hosts) {
                               std::back_inserter(finding.cut_off_hosts));
   if (outage.subject.kind == Subject::Kind::kLink) {
     finding.crossing_hosts = outage.links[0]->absence->crossing_hosts;
+    if (const std::string& why = outage.links[0]->history.last_down;
+        !why.empty() && outage.kind == Outage::Kind::kLinkDown) {
+      finding.evidence.push_back(why);
+    }
   }
   return finding;
 }
@@ -52,6 +56,14 @@ Finding host_links_down(const std::vector<const Outage*>& outages, const HostSta
   for (const Outage* outage : outages) {
     finding.evidence.push_back(describe(outage->subject));
   }
+  return finding;
+}
+
+Finding link_disabled(const Outage& outage, const HostStates& hosts, double now) {
+  Finding finding = common(outage, hosts);
+  finding.code = "link_disabled";
+  finding.severity = Severity::kInfo;
+  finding.summary = was_up(outage, now, ", by command and with no fault of its cable");
   return finding;
 }
 
@@ -119,7 +131,12 @@ std::vector<Finding> outage_findings(const std::vector<Outage>& outages, const H
     const bool host_link = outage.kind == Outage::Kind::kLinkDown && !outage.links[0]->is_trunk() &&
                            outage.alternatives.empty();
     const std::string& host = outage.links[0]->ends[0].label.host;
-    if (!host_link) {
+    if (outage.kind == Outage::Kind::kLinkDown && outage.links[0]->absence->by_command &&
+        outage.cut_off_hosts.empty()) {
+      if (!hosts.departed.contains(host)) {
+        findings.push_back(link_disabled(outage, hosts, now));
+      }
+    } else if (!host_link) {
       findings.push_back(fabric_outage(outage, hosts, now));
     } else if (hosts.departed.contains(host) ||
                (hosts.silent.contains(host) && !outage.links[0]->absence->own_fault)) {

@@ -31,13 +31,17 @@ std::shared_ptr<const Fabric> borrow(const Fabric& fabric) {
 
 }  // namespace
 
-std::vector<Finding> fabric_findings(const Fabric& fabric, const Fabric* earlier) {
+std::vector<Finding> fabric_findings(const Fabric& fabric, const Fabric* earlier,
+                                     Signals* signals) {
   SweepHistory history({.live = false});
   if (earlier != nullptr) {
     require_comparable(fabric, *earlier);
     history.observe(borrow(*earlier));
   }
   history.observe(borrow(fabric));
+  if (signals != nullptr) {
+    *signals = history.signals();
+  }
   return history.findings();
 }
 

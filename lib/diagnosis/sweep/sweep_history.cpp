@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/diagnosis/sweep/readings.hpp"
 #include "lib/fabric/names.hpp"
 #include "lib/fabric/scanner.hpp"
 #include "lib/fabric/subjects.hpp"
@@ -16,10 +17,6 @@ constexpr double kHandover = 90;
 constexpr double kRerouting = 30;
 constexpr double kSecondLook = 3;
 
-constexpr double kShortestReboot = 20;
-constexpr double kLongestBoot = 600;
-// A switch port sees up to three downs in one boot of its host, whose own counter starts anew.
-constexpr std::uint64_t kDownsPerBoot = 3;
 // For so long after its last flap, a link that is down is taken to be flapping still.
 constexpr double kDownIsFlap = 3600;
 
@@ -44,65 +41,10 @@ LinkId find_link(const Topology& topology, const PortIndex& ports, const LinkEnd
   return found == ports.end() ? kNoLink : topology.port(found->second).link;
 }
 
-struct Step {
-  CounterValues gained;
-  double from = 0;
-  bool restarted = false;  // LinkDowned fell
-};
-
-// Takes a new reading, where the sweep has one.
-Step advance(KnownEnd& end, const Counters& counters, double now) {
-  Step step{.from = now};
-  if (const auto found = counters.find(end.key()); found != counters.end()) {
-    if (end.reading) {
-      step = {
-          .gained = growth(*end.reading, found->second),
-          .from = std::min(end.read_at, now),
-          .restarted = found->second[Counter::kLinkDowned] < (*end.reading)[Counter::kLinkDowned]};
-    }
-    end.reading = found->second;
-    end.read_at = now;
-  }
-  return step;
-}
-
-// Feeds the history of a link that a sweep found up. `departed`: its host has said goodbye.
-void note_presence(KnownLink& link, const Fabric& fabric, bool departed, bool live) {
-  const double now = fabric.time;
-  const std::optional<Absence> absence = std::exchange(link.absence, std::nullopt);
-  const bool rebooted =
-      absence &&
-      (!absence->own_fault || (!absence->far_end_alive && now - absence->since >= kShortestReboot));
-  if (departed || (rebooted && !link.is_trunk())) {
-    link.booting_until = now + kLongestBoot;
-  }
-  if (absence) {
-    // The link may not be active yet, and its counters unread. Its next reading starts anew.
-    link.ends[0].reading = link.ends[1].reading = std::nullopt;
-  }
-  const std::array steps{advance(link.ends[0], fabric.counters, now),
-                         advance(link.ends[1], fabric.counters, now)};
-  const std::uint64_t near = steps[0].gained[Counter::kLinkDowned];
-  const std::uint64_t far = steps[1].gained[Counter::kLinkDowned];
-  const bool booted = !link.is_trunk() && steps[0].restarted;
-  if (!std::exchange(link.restored, false) && !rebooted && !booted && now >= link.booting_until) {
-    const std::uint64_t downs = std::max(near, link.is_trunk() || far > kDownsPerBoot ? far : 0);
-    link.history.note_flaps(absence ? 1 : downs, std::min(steps[0].from, steps[1].from), now);
-  }
-
-  const bool bounced = near > 0 || far > 0;
-  for (const std::size_t side : {0U, 1U}) {
-    const KnownEnd& end = link.ends.at(side);
-    for (const Counter counter : kAllCounters) {
-      const std::uint64_t count = bounced && live ? 0 : steps.at(side).gained[counter];
-      if ((count > 0 || !link.history.counters.empty()) && end.reading && end.read_at == now &&
-          counter != Counter::kLinkDowned && tells_of_cable(counter)) {
-        link.history.note_reading(side, counter_name(counter),
-                                  {count, steps.at(side).from, now, bounced},
-                                  end.reading->saturated(counter));
-      }
-    }
-  }
+void relabel(KnownEnd& end, LinkEnd label, bool is_switch) {
+  label.serial = std::move(end.label.serial);
+  end.label = std::move(label);
+  end.is_switch = is_switch;
 }
 
 // A link that is down and has been flapping is one finding that stays, not two that take turns.
@@ -111,7 +53,7 @@ void join_flaps(const KnownLink& link, double now, LinkOptions options,
   options.clear_after = std::max(options.clear_after, kDownIsFlap);
   for (Finding& own : judge_link(link.history, link.subject(), link.is_trunk(), now, options)) {
     const auto down = std::ranges::find(outages, own.subject, &Finding::subject);
-    if (own.code == "link_flapping" && down != outages.end()) {
+    if (own.code == "link_flapping" && down != outages.end() && down->code == "link_down") {
       down->code = own.code;
       down->severity = own.clearing ? down->severity : std::max(down->severity, own.severity);
       down->evidence.push_back(std::exchange(down->summary, own.summary));
@@ -124,14 +66,14 @@ void join_flaps(const KnownLink& link, double now, LinkOptions options,
 
 void SweepHistory::observe(std::shared_ptr<const Fabric> fabric) {
   const std::shared_ptr<const Fabric> previous = std::exchange(fabric_, std::move(fabric));
-  const bool recabled = std::exchange(links_edited_, false) || !previous ||
-                        previous->swept != fabric_->swept ||
-                        previous->topology != fabric_->topology;
+  const bool recabled =
+      std::exchange(links_edited_, false) || !previous || previous->swept != fabric_->swept ||
+      has_readings(*previous) != has_readings(*fabric_) || previous->topology != fabric_->topology;
   const bool rerouted = previous && previous->routes != fabric_->routes;
   if (recabled) {
     const PortIndex earlier = std::exchange(ports_, index_ports(fabric_->topology));
-    degraded_ = degraded_links(fabric_->topology);
-    if (fabric_->swept) {
+    degraded_ = degraded_links(fabric_->topology, expected_gbps_);
+    if (has_readings(*fabric_)) {
       learn_links();
       note_absences(previous.get(), earlier);
     }
@@ -146,8 +88,9 @@ void SweepHistory::observe(std::shared_ptr<const Fabric> fabric) {
     suspicion.confirmed = has_lasted(suspicion);
   }
   saturated_ = saturated_counters(*fabric_, ports_);
-  if (!fabric_->swept) {
-    return;
+  if (!has_readings(*fabric_)) {
+    outages_.clear();
+    links_.clear();
   }
   for (auto& [key, link] : links_) {
     const std::string& host = link.ends[0].label.host;
@@ -155,11 +98,55 @@ void SweepHistory::observe(std::shared_ptr<const Fabric> fabric) {
       note_presence(link, *fabric_, hosts_.departed.contains(host), options_.live);
       link.history.expire(fabric_->time, options_.clear_after);
     } else {
+      note_absence(link, *fabric_);
       link.absence->own_fault &= !hosts_.departed.contains(host);
       link.absence->far_end_alive &= hosts_.reporting.contains(host) ||
                                      (ports_.contains(key.first) && ports_.contains(key.second));
     }
   }
+  read_signals();
+}
+
+void SweepHistory::read_signals() {
+  const Topology& topology = fabric_->topology;
+  KnownLinks before = std::exchange(listed_, {});
+  std::vector<Cables::Plugged> plugged;
+  for (const ListedCable& cable : fabric_->physical->listed) {
+    const LinkKey key = link_key(key_of(cable.ends[0]), key_of(cable.ends[1]));
+    KnownLink& link = listed_[key] = std::move(before[key]);
+    link.up = true;
+    for (const std::size_t side : {0U, 1U}) {
+      relabel(link.ends.at(side), cable.ends.at(side), cable.ends.at(side).host.empty());
+    }
+    plugged.push_back({&link, cable.readings});
+  }
+  for (auto& [key, link] : links_) {
+    if (const auto readings = readings_of(link, *fabric_);
+        link.up && (readings[0] || readings[1])) {
+      plugged.push_back({&link, readings});
+    }
+  }
+  cables_.follow(plugged, links_, fabric_->time);
+
+  for (std::size_t index = 0; index < plugged.size(); ++index) {
+    const auto& [link, readings] = plugged[index];
+    if (index < fabric_->physical->listed.size()) {
+      note_signals(*link, readings, fabric_->physical->listed[index].rate, {}, fabric_->time);
+      continue;
+    }
+    const PortRef near = ports_.at(link->ends[0].key());
+    note_signals(
+        *link, readings, topology.links[topology.port(near).link].active,
+        {topology.nodes[near.node].device_id, topology.nodes[topology.peer(near).node].device_id},
+        fabric_->time);
+  }
+}
+
+Signals SweepHistory::signals() const {
+  Signals signals;
+  add_signals(links_, options_, signals);
+  add_signals(listed_, options_, signals);
+  return signals;
 }
 
 void SweepHistory::learn_links() {
@@ -175,6 +162,7 @@ void SweepHistory::learn_links() {
     if (known.ends[1].label.guid == subject.ends[0].guid &&
         known.ends[1].label.port == subject.ends[0].port) {
       std::swap(known.ends[0], known.ends[1]);  // a switch was renamed
+      std::ranges::reverse(known.history.signals);
       for (CounterHistory& counter : known.history.counters) {
         counter.end = 1 - counter.end;
       }
@@ -182,10 +170,9 @@ void SweepHistory::learn_links() {
     for (const std::size_t side : {0U, 1U}) {
       KnownEnd& end = known.ends.at(side);
       // A host that is booting has not yet put its name on its adapter.
-      if (end.label.host.empty() || !subject.ends[side].host.empty()) {
-        end.label = subject.ends[side];
-      }
-      end.is_switch = topology.nodes[link.ends.at(side).node].is_switch();
+      const bool named = end.label.host.empty() || !subject.ends[side].host.empty();
+      relabel(end, named ? subject.ends[side] : end.label,
+              topology.nodes[link.ends.at(side).node].is_switch());
     }
   }
 }
@@ -200,8 +187,13 @@ void SweepHistory::note_absences(const Fabric* previous, const PortIndex& earlie
     if (!link.up && !link.absence) {
       link.absence = {.since = fabric_->time, .own_fault = true, .far_end_alive = true};
     }
-    // Where a port has another cable now, this one was moved.
-    const bool moved = near != find_link(topology, ports_, link.ends[1].label);
+    // Where a port has another cable now, this one was moved. A file is too old to say that a link
+    // is down: its host may have been booting then.
+    const bool moved =
+        near != find_link(topology, ports_, link.ends[1].label) || (!link.up && !fabric_->swept);
+    if (moved) {
+      cables_.remove(link, fabric_->time);
+    }
     entry = moved ? links_.erase(entry) : std::next(entry);
   }
   outages_ = find_outages(links_, topology, ports_);
@@ -276,17 +268,17 @@ std::vector<Finding> SweepHistory::findings() const {
     return {};
   }
   const double now = fabric_->time;
-  std::vector<Finding> findings;
-  if (fabric_->swept) {
-    findings = outage_findings(outages_, hosts_, now, options_.live);
-    for (const auto& [key, link] : links_) {
+  std::vector<Finding> findings = outage_findings(outages_, hosts_, now, options_.live);
+  for (const KnownLinks* links : {&links_, &listed_}) {
+    for (const auto& [key, link] : *links) {
       if (link.absence) {
         join_flaps(link, now, options_, findings);
-      } else if (!link.history.empty()) {
+      } else if (!link.history.empty() || !link.history.signals.empty()) {
         append(findings, judge_link(link.history, link.subject(), link.is_trunk(), now, options_));
       }
     }
   }
+  append(findings, cables_.changes());
   append(findings, degraded_);
   append(findings, saturated_);
   for (const Suspicion& suspicion : suspicions_) {
@@ -305,7 +297,7 @@ void SweepHistory::add_crossing_hosts(std::vector<Finding>& findings) const {
     if (finding.subject.kind != Subject::Kind::kLink) {
       continue;
     }
-    const LinkId link = find_link(topology, ports_, finding.subject.ends[1]);
+    const LinkId link = find_link(topology, ports_, finding.subject.ends.back());
     if (link != kNoLink && (!topology.is_trunk(link) || ++traced <= kMaxTracedLinks)) {
       if (!crossing_hosts_.contains(link)) {
         crossing_hosts_[link] = crossing_hosts(topology, fabric_->routes, link);
@@ -334,8 +326,17 @@ std::vector<Subject> SweepHistory::forget(std::string_view end, int port) {
   return forgotten;
 }
 
+bool SweepHistory::knows_any_of(const Topology& topology) const {
+  const PortIndex ports = index_ports(topology);
+  return std::ranges::any_of(links_, [&](const auto& link) {
+    return ports.contains(link.first.first) || ports.contains(link.first.second);
+  });
+}
+
 void SweepHistory::restore(std::string_view saved) {
-  links_ = restore_links(saved);
+  SavedLinks known = restore_links(saved);
+  links_ = std::move(known.links);
+  cables_.restore(std::move(known.removed));
   outages_.clear();
   fabric_.reset();
 }

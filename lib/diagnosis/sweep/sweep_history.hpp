@@ -6,14 +6,18 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/diagnosis/sweep/cables.hpp"
 #include "lib/diagnosis/sweep/outages.hpp"
+#include "lib/diagnosis/sweep/signals.hpp"
 
 namespace ibmedic::fabric {
 
 // Judges successive sweeps of one fabric. Its only clock is their Fabric::time.
 class SweepHistory {
  public:
-  explicit SweepHistory(LinkOptions options = {}) : options_(options) {}
+  // No link should be slower than `expected_gbps`.
+  explicit SweepHistory(LinkOptions options = {}, double expected_gbps = 0)
+      : options_(options), expected_gbps_(expected_gbps) {}
   // No copies, since its outages point into its links.
   SweepHistory(SweepHistory&&) = default;
   SweepHistory& operator=(SweepHistory&&) = default;
@@ -23,6 +27,8 @@ class SweepHistory {
 
   // As of the last sweep.
   [[nodiscard]] std::vector<Finding> findings() const;
+  [[nodiscard]] Signals signals() const;
+
   // Something looks wrong that may be passing, such as a handover. Another sweep will tell.
   [[nodiscard]] bool undecided() const;
 
@@ -30,8 +36,10 @@ class SweepHistory {
   // host or GUID of either end; port 0 stands for all of its ports. Returns the links concerned.
   std::vector<Subject> forget(std::string_view end, int port);
 
-  [[nodiscard]] std::string save() const { return save_links(links_); }
+  [[nodiscard]] std::string save() const { return save_links(links_, cables_.removed()); }
   void restore(std::string_view saved);  // throws Error
+  // Whether what was restored is of this fabric.
+  [[nodiscard]] bool knows_any_of(const Topology& topology) const;
 
  private:
   struct Suspicion {
@@ -42,13 +50,17 @@ class SweepHistory {
 
   void learn_links();
   void note_absences(const Fabric* previous, const PortIndex& earlier);
+  void read_signals();
   void renew_suspicions(bool rerouted);
   [[nodiscard]] bool has_lasted(const Suspicion& suspicion) const;
   void add_crossing_hosts(std::vector<Finding>& findings) const;
 
   LinkOptions options_;
+  double expected_gbps_;
   HostStates hosts_;
   KnownLinks links_;
+  KnownLinks listed_;  // by a table, and in no topology
+  Cables cables_;
   std::shared_ptr<const Fabric> fabric_;
   std::vector<Finding> saturated_;
 

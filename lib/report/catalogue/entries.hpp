@@ -15,6 +15,7 @@ std::vector<CatalogueEntry> probes();
 std::vector<CatalogueEntry> ports();
 std::vector<CatalogueEntry> hosts();
 std::vector<CatalogueEntry> fabric();
+std::vector<CatalogueEntry> physical();
 std::vector<CatalogueEntry> logs();
 
 }  // namespace ibmedic::entries

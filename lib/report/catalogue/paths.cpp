@@ -28,6 +28,10 @@ std::vector<CatalogueEntry> paths() {
                  {kCheckPings, kCritical,
                   "`probe` loses all of its 200 or more pings. The finding is on the pair.",
                   "Probe each of the two from a third host."},
+                 {kPhysical, kCritical,
+                  "`explain` finds a port down in the output of mlxlink, with a cable in it."},
+                 {kPhysical, kWarning,
+                  "The same with no cable known, as in a port that is not used."},
                  {kSweep, kCritical,
                   "A cable between switches is down. Where it was a switch's only one, that switch "
                   "is an alternative.",
@@ -235,10 +239,14 @@ std::vector<CatalogueEntry> paths() {
                   "Errors on 6 or more cables of one switch are one finding on the switch, which "
                   "is critical if one of them is.",
                   "Read the switch's log, and check its temperature and power."},
+                 {kPhysical, kWarning,
+                  "`explain` finds in the output of mlxlink that a link is up and has an issue, "
+                  "such as a bad signal."},
                  {kCounters, kWarning,
                   "One of `symbol_error`, `port_rcv_errors` (on RoCE `rx_crc_errors`, of all "
                   "members of a bond), `link_error_recovery`, `local_link_integrity_errors` and "
-                  "`excessive_buffer_overrun_errors` reaches the sweep's threshold for a warning."},
+                  "`excessive_buffer_overrun_errors` reaches the sweep's threshold for a warning. "
+                  "On Ethernet, what FEC could not mend counts as `rx_crc_errors` does."},
                  {kCounters, kCritical,
                   "One reaches the sweep's critical threshold without its worst minute."},
                  {kPings, kWarning,

@@ -87,10 +87,13 @@ std::vector<CatalogueEntry> ports() {
              "three for a host of unknown model, and each switch at its ends must have a faster "
              "link."},
             {kSweep, kWarning, "It has one lane, and is not XDR."},
+            {kSweep, kWarning,
+             "It is slower than `fabric.gbps` says. This goes before the others."},
             {kLog, kWarning, "A host's PCIe slot carries less than the adapter can use.",
              "Reseat the adapter, or move it."}},
        .notes = {"Like cables are on the same switch and lead to the same kind and model of node. "
-                 "Of the sweep's cases, the first that holds counts. The last two do not apply "
+                 "Of the sweep's cases, the first that holds counts. Those of like cables and of "
+                 "one lane do not apply "
                  "where a sweep shows that an end supports no more.",
                  "Where a port's settings allow no more, change them with `ibportstate`."}},
       {.code = "address_lost",

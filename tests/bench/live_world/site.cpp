@@ -104,7 +104,7 @@ Site::Path Site::round_trip(int from, int to) const {
 }
 
 fabric::Topology Site::topology_conf() const {
-  fabric::Topology conf{.physical = false};
+  fabric::Topology conf{.cabled = false};
   for (const fabric::Node& node : topology().nodes) {
     fabric::Node& copy = conf.nodes[conf.add_node(node.kind, 0, node.name, 0)];
     copy.host = node.host;

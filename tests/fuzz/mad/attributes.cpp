@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "lib/mad/attributes.hpp"
+#include "lib/mad/registers.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace ibmedic {
@@ -20,6 +21,12 @@ void fuzz(std::string_view input) {
   require(mad::decode_manager_info(reply).state <= fabric::ManagerState::kSilent);
   require(mad::decode_counters(reply, false)[fabric::Counter::kLinkDowned] <= 255);
   require(mad::decode_counters(reply, true).wide);
+
+  require(!mad::decode_general_info(reply).firmware.empty());
+  require(mad::decode_bit_errors(reply).seconds >= 0);
+  require(mad::decode_histogram(reply, mad::decode_bins(reply)).size() <= 16);
+  const auto module = mad::decode_module(reply, {.outcome = mad::Outcome::kAnswered}, port.lid);
+  require(!module || (module->serial.size() <= 64 && module->receive.values.size() <= 8));
 }
 
 }  // namespace ibmedic

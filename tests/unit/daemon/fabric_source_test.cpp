@@ -14,7 +14,7 @@ namespace {
 
 using fabric::SmallFabric;
 
-bool comes_to(const FabricSource& source, auto condition) {
+bool comes_to(FabricSource& source, auto condition) {
   for (const Instant end = Clock::now() + 20s; Clock::now() < end;) {
     if (condition(*source.view())) {
       return true;
@@ -47,9 +47,12 @@ TEST(FabricSource, ASweepThatFailsIsWaitedForOnlyWhereOneHasWorkedBefore) {
   Config config;
   config.sweep.device = "absent";
   for (const std::string known_links : {"", R"({"format":1,"links":[]})"}) {
-    const FabricSource source(config, known_links);
+    FabricSource source(config,
+                        known_links.empty()
+                            ? SavedFabrics()
+                            : SavedFabrics{{"", std::make_shared<std::string>(known_links)}});
     EXPECT_TRUE(comes_to(source, [](const FabricView& view) {
-      return view.note.find("were not checked") != std::string::npos;
+      return view.notes.at(0).find("were not checked") != std::string::npos;
     }));
     EXPECT_EQ(source.view()->stale, !known_links.empty());
   }

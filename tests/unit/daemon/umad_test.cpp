@@ -66,7 +66,9 @@ int umad_close_port(int) { return 0; }
 
 int umad_register(int descriptor, int management_class, int, std::uint8_t, long*) {
   const Device& device = devices.at(descriptor);
-  return (management_class == UMAD_CLASS_PERF_MGMT ? device.has_qp1 : device.has_qp0) ? 0 : -EPERM;
+  const bool is_smp = management_class == UMAD_CLASS_SUBN_LID_ROUTED ||
+                      management_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+  return (is_smp ? device.has_qp0 : device.has_qp1) ? 0 : -EPERM;
 }
 
 int umad_send(int descriptor, int, void* umad, int, int, int) {

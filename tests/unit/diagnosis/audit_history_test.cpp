@@ -38,6 +38,18 @@ struct Port {
   }
 };
 
+TEST(PortHistory, GivesTheRawRateOfAnEthernetLinkWhoseFecFails) {
+  Port port;
+  for (const std::uint64_t minute : {1, 2}) {
+    port.history.take({{"rx_bits_phy", minute * 1'000'000'000},
+                       {"rx_corrected_bits_phy", minute * 300'000},
+                       {"rx_pcs_symbol_err_phy", minute * 20}},
+                      port.now += 1min);
+  }
+  EXPECT_THAT(port.findings().at(0).evidence,
+              testing::Contains("The raw bit error rate was 3e-4 then."));
+}
+
 TEST(PortHistory, JudgesCountersByGrowth) {
   struct Row {
     const char* counter;
@@ -55,6 +67,10 @@ TEST(PortHistory, JudgesCountersByGrowth) {
            {"port_rcv_errors", {0, 400, 800}, "warning link_errors"},
            {"port_rcv_errors", {0, 2000, 4000}, "critical link_errors"},
            {"rx_crc_errors", {0, 10}, "warning link_errors"},
+           {"rx_corrected_bits_phy", {0, 1'000'000, 2'000'000}, ""},
+           {"fec_corrected_blocks", {0, 1'000'000, 2'000'000}, ""},
+           {"rx_pcs_symbol_err_phy", {0, 10}, "warning link_errors"},
+           {"fec_uncorrectable_blocks", {0, 2000, 4000}, "critical link_errors"},
            {"link_error_recovery", {0, 2}, ""},
            {"link_error_recovery", {0, 10, 20}, "critical link_errors"},
            {"local_link_integrity_errors", {0, 1}, "warning link_errors"},

@@ -99,6 +99,23 @@ TEST(Audit, AHostThatWaitsForASubnetManagerIsNotConvicted) {
   }
 }
 
+TEST(Audit, OnlyTheDevicesThatAnExpectationNamesMeetIt) {
+  const auto lose_a_rail = [](Node& n, std::vector<std::string> devices) {
+    take_down(n.host.ports[1], false);
+    n.facts.expectations.push_back({3, 0, std::move(devices)});
+  };
+  run({{"any three", [&](Node& n) { lose_a_rail(n, {}); }, {}},
+       {"three of compute",
+        [&](Node& n) { lose_a_rail(n, {"mlx5_[0-2]"}); },
+        {"critical ports_missing: n1"}},
+       {"a rate of others",
+        [](Node& n) {
+          n.run_all_at(200);
+          n.facts.expectations.push_back({0, 400, {"mlx5_3"}});
+        },
+        {"warning link_degraded: link of n1 mlx5_3 port 1"}}});
+}
+
 TEST(Audit, RatesWithNoExpectation) {
   const Lines slow = {"warning link_degraded: link of n1 mlx5_0 port 1"};
   run({

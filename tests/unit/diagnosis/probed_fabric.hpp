@@ -21,11 +21,11 @@ class ProbedFabric {
 
   ProbedFabric(int leaves, int spines, int hosts_per_leaf, Known known = Known::kTables)
       : leaves_(leaves), spines_(spines), hosts_per_leaf_(hosts_per_leaf) {
-    const bool physical = known != Known::kTopologyConf;
+    const bool cabled = known != Known::kTopologyConf;
     const auto add = [&](fabric::NodeKind kind, const std::string& name) {
-      return topology.add_node(kind, physical ? 0x1000 + topology.nodes.size() : 0, name, 1);
+      return topology.add_node(kind, cabled ? 0x1000 + topology.nodes.size() : 0, name, 1);
     };
-    topology.physical = physical;
+    topology.cabled = cabled;
     for (int id = 0; id < leaves + spines; ++id) {
       add(fabric::NodeKind::kSwitch,
           id < leaves ? fmt::format("leaf{}", id) : fmt::format("spine{}", id - leaves));
@@ -33,8 +33,8 @@ class ProbedFabric {
     for (int host = 0; host < leaves * hosts_per_leaf; ++host) {
       const fabric::PortRef port = at(add(fabric::NodeKind::kAdapter, fmt::format("h{}", host)), 1);
       topology.connect(port, at(leaf_of(host), 1 + (host % hosts_per_leaf)));
-      topology.port(port).guid = physical ? 0x9000 + host : 0;
-      topology.port(port).lid = physical ? host + 1 : 0;
+      topology.port(port).guid = cabled ? 0x9000 + host : 0;
+      topology.port(port).lid = cabled ? host + 1 : 0;
     }
     for (int leaf = 0; leaf < leaves; ++leaf) {
       for (int spine = 0; spine < spines; ++spine) {

@@ -142,7 +142,7 @@ TEST_F(TopologyFiles, AWrongFileIsRefusedWithLineAndCause) {
 }
 
 TEST_F(TopologyFiles, SlurmsTreeGivesSwitchesAndHosts) {
-  EXPECT_FALSE(load(kTree).physical);
+  EXPECT_FALSE(load(kTree).cabled);
   EXPECT_THAT(cables(kTree),
               ElementsAre("link gpu1 - leaf2", "link leaf1 - spine", "link leaf2 - spine",
                           "link node01 - leaf1", "link node02 - leaf1", "link node03 - leaf2"));

@@ -204,8 +204,8 @@ TEST_F(Host, AnEthernetPortCountsOnItsOwnInterface) {
 }
 
 TEST(Ethtool, AnInterfaceWithNoStatisticsGivesNone) {
-  EXPECT_THAT(interface_statistics("lo", ""), IsEmpty());
-  EXPECT_THAT(interface_statistics("a name too long for any interface", ""), IsEmpty());
+  EXPECT_THAT(interface_statistics("lo", {""}), IsEmpty());
+  EXPECT_THAT(interface_statistics("a name too long for any interface", {""}), IsEmpty());
 }
 
 TEST_F(Host, KnowsTheLinksAboveASwitchThatHoldsAGpu) {

@@ -60,7 +60,7 @@ class FakeWire : public Wire {
     const fabric::PortRef target = loses && loses(request) ? fabric::PortRef{} : reach(request);
     flights_.push_back({.id = id, .reply = answer(request, target)});
     std::size_t& most = request.route == Route::kPerformance ? most_performance : most_subnet;
-    most = std::max(most, flights_.size());
+    most = std::max(most, request.route == Route::kVendor ? 0 : flights_.size());
   }
 
   std::optional<Arrival> receive(std::chrono::milliseconds /*wait*/) override {
@@ -120,7 +120,7 @@ class FakeWire : public Wire {
   }
 
   [[nodiscard]] Reply answer(const Request& request, fabric::PortRef at) const {
-    if (at.node == fabric::kNoNode) {
+    if (at.node == fabric::kNoNode || request.route == Route::kVendor) {
       return {};
     }
     const Node& node = nodes[at.node];

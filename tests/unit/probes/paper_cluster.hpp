@@ -56,7 +56,7 @@ class PaperCluster {
 
   // As a topology.conf gives it: leaf1 and up, of so many hosts each, under spine1.
   void know_leaves(int size) {
-    fabric::Topology topology{.physical = false};
+    fabric::Topology topology{.cabled = false};
     const auto add = [&](fabric::NodeKind kind, const std::string& label, fabric::NodeId above) {
       const fabric::NodeId node = topology.add_node(kind, 0, label, 0);
       const auto free = static_cast<fabric::PortNumber>(topology.nodes[above].ports.size());

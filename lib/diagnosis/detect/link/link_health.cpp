@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <span>
 
+#include "lib/diagnosis/detect/link/bit_errors.hpp"
+#include "lib/diagnosis/detect/link/optics.hpp"
 #include "lib/diagnosis/observations.hpp"
 
 namespace ibmedic {
@@ -65,6 +67,9 @@ constexpr auto kRules = std::to_array<Rule>({
     {"symbol_error", &kDamage, {4, 15}, {120, 120}, Counter::kSymbolErrors},
     {"port_rcv_errors", &kDamage, {10, 50}, {300, 36'000}, Counter::kReceiveErrors},
     {"rx_crc_errors", &kDamage, {10, 50}, {300, 36'000}},
+    // On Ethernet, what FEC could not mend. An idle link shows these, and no CRC errors.
+    {"rx_pcs_symbol_err_phy", &kDamage, {10, 50}, {300, 36'000}},
+    {"fec_uncorrectable_blocks", &kDamage, {10, 50}, {300, 36'000}},
     {"link_error_recovery", &kDamage, {3, 15}, {10, 300}, Counter::kLinkRecoveries},
     {"local_link_integrity_errors", &kDamage, {1}, {5, 25}, Counter::kLinkIntegrityErrors},
     // Never critical: healthy NDR adapters have been seen to fill this counter.
@@ -233,6 +238,18 @@ std::vector<Finding> judge_link(const LinkHistory& history, const Subject& link,
   if (const auto flaps =
           excess_of(history.flaps, trunk ? kTrunkFlaps : kHostFlaps, false, now, options)) {
     findings.push_back(flapping(link, *flaps));
+    if (!history.last_down.empty()) {
+      findings.back().evidence.push_back(history.last_down);
+    }
+  }
+  const std::optional<Finding> optics = find_failing_optics(history, link);
+  if (std::optional<Finding> errors = find_bit_errors(history, link, trunk, now, options)) {
+    // The module says more exactly what to do.
+    errors->action = optics ? optics->action : errors->action;
+    findings.push_back(std::move(*errors));
+  }
+  if (optics) {
+    findings.push_back(*optics);
   }
   return findings;
 }

@@ -12,9 +12,9 @@ struct LinkOptions {
   double clear_after = 300;  // seconds
 };
 
-// What a cable's counters and flaps show. A fault that has stopped is marked as clearing, and is
-// given until `clear_after` has passed since its last event. Text changes only with new evidence.
-// `link` may have just a host's end. A `trunk` joins two switches.
+// What a cable's counters, flaps, bit errors and modules show. A fault that has stopped is marked
+// as clearing, and is given until `clear_after` has passed since its last event. Text changes only
+// with new evidence. `link` may have just a host's end. A `trunk` joins two switches.
 std::vector<Finding> judge_link(const LinkHistory& history, const Subject& link, bool trunk,
                                 double now, const LinkOptions& options);
 

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/base/time.hpp"
+#include "lib/diagnosis/sweep/signals.hpp"
+#include "lib/fabric/counters.hpp"
+#include "lib/fabric/routes.hpp"
+
+namespace ibmedic {
+
+// The links seen so far of each fabric, to store and to give to the next FabricSource. A text is
+// another object only when it has changed.
+using SavedFabrics = std::map<std::string, std::shared_ptr<const std::string>>;
+
+// What is known of the switches and cables at one time. It never changes once published.
+struct FabricView {
+  // What has been read of one fabric's ports. No pointer is null.
+  struct Readings {
+    std::string fabric;
+    fabric::LinkId first_link = 0;
+    double growth_seconds = 0;  // that its part of `errors` took
+    std::shared_ptr<const fabric::Counters> counters = std::make_shared<fabric::Counters>();
+    std::shared_ptr<const fabric::Signals> signals = std::make_shared<fabric::Signals>();
+    std::shared_ptr<const fabric::PhysicalLayer> physical =
+        std::make_shared<fabric::PhysicalLayer>();
+  };
+
+  // Never null. Empty while no file is configured and no sweep has succeeded.
+  std::shared_ptr<const fabric::Topology> topology = std::make_shared<fabric::Topology>();
+  std::vector<fabric::SubnetRoutes> routes;
+  fabric::ErrorGrowth errors;  // over the last one to two minutes
+  std::vector<Readings> readings = {{}};
+  // Those of errors and flaps are marked as clearing once they stop, and go after clear_after.
+  std::vector<Finding> findings;
+
+  std::uint64_t generation = 0;  // changes only with the topology or the routes
+  // When a sweep first saw the present routes, unless they are the first. Probes from before then
+  // may have gone another way.
+  std::optional<Instant> routes_changed_at;
+  bool stale = false;  // of some fabric, the first sweep is under way or the last has failed
+  std::set<std::string> fresh;     // the names of the others
+  std::vector<std::string> notes;  // for the report: why nothing is known, or it may be stale
+  SavedFabrics saved;
+
+  [[nodiscard]] const Readings& readings_of(fabric::LinkId link) const;
+  [[nodiscard]] std::shared_ptr<const fabric::Counters> all_counters() const;
+};
+
+struct NamedView {
+  std::string name;
+  std::shared_ptr<const FabricView> view;  // of one fabric
+  bool operator==(const NamedView&) const = default;
+};
+
+// Makes one view of several fabrics, which have no node in common.
+class ViewJoiner {
+ public:
+  FabricView join(std::span<const NamedView> parts);
+
+ private:
+  std::vector<std::tuple<std::string, std::uint64_t, bool>> joined_;  // names, generations and uses
+  std::shared_ptr<const fabric::Topology> topology_;
+  std::uint64_t generation_ = 0;
+};
+
+}  // namespace ibmedic
