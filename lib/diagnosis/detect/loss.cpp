@@ -223,6 +223,11 @@ class Follower {
   }
 
   void adopt(Symptom found, const Window& window, std::set<std::uint64_t>& renewed) {
+    if (Symptom* leaf = find_dead_leaf(scope_, known_, found, window)) {
+      leaf->crossing.pairs = pair_set(*found.crossing.pairs, leaf->crossing.pairs.get());
+      renewed.insert(leaf->serial);
+      return;
+    }
     // What took minutes to stand out, and is over by then, was too little to tell of.
     if (inputs_.now - window.from > 20s) {
       if (const Course course = follow(scope_, found, known_); course.ended) {

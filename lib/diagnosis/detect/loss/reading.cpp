@@ -111,6 +111,7 @@ class Reader {
       return judge_shared_part(scope_, window_, fault);
     }
     return judge_own_cable(scope_, window_, fault,
+                           worsened == nullptr ? 0 : worsened->crossing.rate,
                            [&](paths::Pair pair) { return is_explained(pair, fault); });
   }
 

@@ -49,6 +49,27 @@ bool may_be_brief(const Symptom& symptom) {
           (symptom.kind == Kind::kDead && symptom.subject.kind == Subject::Kind::kSwitch));
 }
 
+Symptom* find_dead_leaf(const Scope& scope, std::span<Symptom> known, const Symptom& found,
+                        const Window& window) {
+  const auto leaf = std::ranges::find_if(known, [&](const Symptom& old) {
+    return old.kind == Kind::kDead && !old.cut_off_hosts.empty() &&
+           paths::is_cable_of(found.subject, old.subject);
+  });
+  if (leaf == known.end()) {
+    return nullptr;
+  }
+  std::size_t pairs = 0;
+  std::size_t clean = 0;
+  for (const localise::PairCount& count : window.counts) {
+    if (count.sent > 0 && std::ranges::binary_search(leaf->cut_off_hosts,
+                                                     scope.group().endpoints[count.src].end.host)) {
+      ++pairs;
+      clean += count.lost == 0 ? 1 : 0;
+    }
+  }
+  return 10 * clean <= pairs ? &*leaf : nullptr;
+}
+
 Symptom* find_same(std::span<Symptom> known, const Symptom& found,
                    const std::set<std::uint64_t>& taken) {
   auto same = std::ranges::find(known, part_id(found.subject),
@@ -90,6 +111,9 @@ void renew(Symptom& old, Symptom found, Purpose purpose) {
   if (part_id(found.subject) == part_id(old.subject)) {
     found.crossing.pairs = pair_set(*found.crossing.pairs, old.crossing.pairs.get());
     found.crossing.listed = old.crossing.listed;
+    if (found.kind == Kind::kDead && found.cut_off_hosts.empty()) {
+      found.cut_off_hosts = old.cut_off_hosts;  // a window that was in doubt names none
+    }
   }
   found.serial = old.serial;
   found.replaced = old.replaced;

@@ -13,6 +13,11 @@ bool has_no_part(const Symptom& symptom);
 // Whether it could be a failover, until it has lasted.
 bool may_be_brief(const Symptom& symptom);
 
+// The dead switch whose cable this is, unless the window shows that its hosts are back. Without
+// routes the localiser cannot tell it from all of its cables.
+Symptom* find_dead_leaf(const Scope& scope, std::span<Symptom> known, const Symptom& found,
+                        const Window& window);
+
 // The one on the same part or, among those not `taken`, on one of its alternatives; else null.
 Symptom* find_same(std::span<Symptom> known, const Symptom& found,
                    const std::set<std::uint64_t>& taken);

@@ -132,7 +132,7 @@ std::vector<EndpointId> near_ports(const Scope& scope, EndpointId port) {
 }
 
 Standing judge_own_cable(const Scope& scope, const Window& window, const localise::Fault& cable,
-                         const std::function<bool(paths::Pair)>& is_explained) {
+                         double known_rate, const std::function<bool(paths::Pair)>& is_explained) {
   // Logarithms of the odds that near pairs lose at the cable's rate, against chance.
   constexpr double kToDrain = 7;
   constexpr double kToWarn = 0.1;
@@ -149,7 +149,7 @@ Standing judge_own_cable(const Scope& scope, const Window& window, const localis
   bool any = false;
   const Count near = count_near(scope, window, cable, is_explained, any);
   const double rate = std::min(cable.rate, 0.9);
-  const double chance = std::min(window.found.background, rate / 3);
+  const double chance = std::min(std::max(window.found.background, known_rate), rate / 3);
   const double odds =
       (near.lost * std::log(rate / chance)) + ((near.sent - near.lost) * std::log1p(chance - rate));
   if (!any || odds >= (drains ? kToDrain : kToWarn) ||

@@ -14,9 +14,10 @@ enum class Standing : std::uint8_t {
   kShared,      // its neighbours by name lose as it does
 };
 
-// `is_explained` tells the pairs whose losses another fault accounts for.
+// `is_explained` tells the pairs whose losses another fault accounts for. A cable that is to have
+// got worse must show more than its `known_rate`.
 Standing judge_own_cable(const Scope& scope, const Window& window, const localise::Fault& cable,
-                         const std::function<bool(paths::Pair)>& is_explained);
+                         double known_rate, const std::function<bool(paths::Pair)>& is_explained);
 
 // A switch, a trunk or the fabric.
 Standing judge_shared_part(const Scope& scope, const Window& window, const localise::Fault& fault);
