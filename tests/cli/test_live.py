@@ -3,6 +3,7 @@
 import pytest
 
 from tests.bench import live
+from tests.bench.accuracy_fabrics import SITES
 
 # With no topology, so faint a loss behind a leaf takes longer to place than the row lasts.
 OUT_OF_REACH = {("8 0.1% on a trunk", "N")}
@@ -27,8 +28,15 @@ def test_every_row_meets_every_goal(knows):
         ("4 a trunk loses all in bursts", "T", 2001),
         ("9 0.3% on a host's cable", "N", 1007),
         ("16 a rack loses power", "S", 2005),
+        ("29 0.3% on a cable, then 30% on its leaf's uplink", "N", 2004),
     ],
 )
 def test_a_history_that_once_gave_a_wrong_verdict(name, knows, seed):
     runs = [run for run in live.row_runs([seed], knows) if run.name == name]
     assert [live.flaws(result) for result in live.play(runs, jobs=1).values()] == [[]]
+
+
+def test_a_dead_leaf_with_no_routes_leaves_no_finding_on_its_cables():
+    (site,) = (site for site in SITES if site.name == "dragonfly")
+    runs = [live.Run("", f"random {site.files()[0].parent}", "T", seed) for seed in (2024, 2096)]
+    assert [live.flaws(result) for result in live.play(runs, jobs=1).values()] == [[], []]

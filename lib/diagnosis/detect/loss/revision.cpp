@@ -90,6 +90,11 @@ void renew(Symptom& old, Symptom found, Purpose purpose) {
   if (purpose == Purpose::kOther && was != nullptr && figures.lost < std::min(was->lost, kEnough)) {
     return;
   }
+  // What may as well be another part's loss does not make a host's faint one grave.
+  if (found.is_vague() && !old.is_vague() && !old.subject.own_host().empty() &&
+      found.severity > old.severity) {
+    return;
+  }
   // Which of several equal paths comes first is chance, and a part that has been named exactly is
   // not put in doubt by a window with fewer losses.
   if (found.is_vague() &&
