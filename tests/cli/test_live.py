@@ -29,6 +29,8 @@ def test_every_row_meets_every_goal(knows):
         ("9 0.3% on a host's cable", "N", 1007),
         ("16 a rack loses power", "S", 2005),
         ("29 0.3% on a cable, then 30% on its leaf's uplink", "N", 2004),
+        ("31 a dead cable's first replies are late", "T", 13),
+        ("31 a dead cable's first replies are late", "T", 15),
     ],
 )
 def test_a_history_that_once_gave_a_wrong_verdict(name, knows, seed):

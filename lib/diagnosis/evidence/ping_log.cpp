@@ -44,6 +44,18 @@ void condense(std::vector<PingLog::Failure>& failures) {
   failures = std::move(kept);
 }
 
+// When a dead way returns, the pings that have waited for ARP come back seconds late. That is no
+// queue, so they count as answers with no time.
+float take_time(PingLog::Peer& peer, const Tally& tally, Instant sent) {
+  constexpr std::uint32_t kFewestOfDeadWay = 5;
+  const bool answers = tally.lost < tally.sent;
+  if (answers && peer.unanswered >= kFewestOfDeadWay) {
+    peer.late_until = sent + kLossDeadline;
+  }
+  peer.unanswered = answers ? 0 : std::min(peer.unanswered + tally.lost, kFewestOfDeadWay);
+  return sent <= peer.late_until ? 0 : tally.min_rtt_us;
+}
+
 }  // namespace
 
 std::size_t PingLog::find(PortId port) const {
@@ -94,29 +106,30 @@ void PingLog::add(const TallyBatch& batch, std::span<const PortId> ports) {
     interval.answered.resize(peers_.size());
     add_count(interval.answered[place], answered);
     Peer& peer = peers_[place];
+    const float rtt_us = take_time(peer, tally, batch.last);
     if (!is_current(peer, batch.first)) {
       peer.quickest_us = peer.timing_us = peer.last_us = 0;
     } else if (peer.quickest_us > 0) {
-      keep_least(peer.quickest_us, tally.min_rtt_us);
+      keep_least(peer.quickest_us, rtt_us);
     }
     peer.listed = std::max(peer.listed, batch.last);
     // Answers that are only counted must not be put down to a peer that has stopped answering.
     peer.share = answered == 0 ? 0 : peer.share + static_cast<float>(answered);
-    peer.timed = std::min(peer.timed + (tally.min_rtt_us > 0 ? answered : 0), kFewestTimed);
-    keep_least(peer.timing_us, tally.min_rtt_us);
+    peer.timed = std::min(peer.timed + (rtt_us > 0 ? answered : 0), kFewestTimed);
+    keep_least(peer.timing_us, rtt_us);
     if (awaits_times && answered > 0) {
       times.resize(peers_.size(), -1);
-      times[place] = tally.min_rtt_us;
+      times[place] = rtt_us;
     }
     if (tally.lost + tally.corrupt > 0) {
       // The quickest round trip of a long interval may be from before its trouble began.
-      const bool timed = tally.min_rtt_us > 0 ? batch.last - batch.first <= 3s : answered > 0;
+      const bool timed = rtt_us > 0 ? batch.last - batch.first <= 3s : answered > 0;
       interval.failures.push_back({batch.first, batch.last, tally.lost, tally.lost_large,
-                                   tally.corrupt, std::max(tally.min_rtt_us, peer.last_us),
+                                   tally.corrupt, std::max(rtt_us, peer.last_us),
                                    static_cast<std::uint16_t>(place), timed});
       last_failure_ = std::max(last_failure_, batch.last);
     }
-    peer.last_us = tally.min_rtt_us;
+    peer.last_us = rtt_us;
   }
   time_failures(interval, times);
   note_pace(interval);

@@ -24,8 +24,10 @@ class PingLog {
     float timing_us = 0;    // the same of the period that is under way
     float last_us = 0;      // in its last tally
     std::uint16_t timed = 0;
-    Instant listed;       // in a batch
-    Instant counts_from;  // what came before belongs to a fault that is over
+    std::uint16_t unanswered = 0;  // pings in a row
+    Instant late_until;            // its round trips mean nothing until then
+    Instant listed;                // in a batch
+    Instant counts_from;           // what came before belongs to a fault that is over
   };
 
   struct Failure {

@@ -98,7 +98,7 @@ void Agent::weigh(Target& target, const State& then) const {
   const bool answers = peer.agent == State::Agent::kRuns && own.network == peer.network &&
                        epoch_in(then, other) == target.peer.epoch;
   target.hazard = answers ? -std::log(spared) : INFINITY;
-  target.delayed = own.congestion + peer.congestion > 0;
+  target.delayed = own.congestion + peer.congestion > 0 || own.late || peer.late;
 }
 
 void Agent::take_peers(const std::vector<Peer>& peers, std::uint64_t version, Instant now) {

@@ -155,100 +155,153 @@ Fault hidden(Fault fault, Script& script, Agent agent) {
   return fault;
 }
 
-constexpr std::array kRows = std::to_array<Row>({
-    {0, "5% on a host's cable", [](const Site& site, Random& random, Script& script) { script.add_loss(cable(site, random, 3min), 0.05);
+std::vector<Row> list_rows() {
+  std::vector<Row> all;
+  const auto add = [&](int number, const char* name, decltype(Row::write) write,
+                       bool small = false) { all.push_back({number, name, write, small}); };
+  add(0, "5% on a host's cable", [](const Site& site, Random& random, Script& script) {
+    script.add_loss(cable(site, random, 3min), 0.05);
+  });
+  add(1, "a healthy hour with a rolling reboot", rolling_reboot);
+  add(2, "a dead cable", [](const Site& site, Random& random, Script& script) {
+    script.add_loss(cable(site, random, 2min), 1);
+  });
+  add(3, "a port is down", [](const Site& site, Random& random, Script& script) {
+    add_port_down(script, cable(site, random, 2min));
+  });
+  add(4, "a cable loses all in bursts", [](const Site& site, Random& random, Script& script) {
+    script.add_bursts(cable(site, random, 8min), 1min);
+  });
+  add(4, "a trunk loses all in bursts", [](const Site& site, Random& random, Script& script) {
+    script.add_bursts(trunk(site, random, 8min), 1min);
+  });
+  add(5, "a link flaps", [](const Site& site, Random& random, Script& script) {
+    add_flaps(script, cable(site, random, 8min));
+  });
+  add(6, "three hosts of a leaf flap together", flapping_leaf);
+  add(7, "three hosts of three leaves flap", [](const Site& site, Random& random, Script& script) {
+    Duration from = start(random);
+    for (const std::uint32_t host : apart(site, random, 3)) {
+      add_flaps(script, {Part::kCable, host, from, from + 8min, true});
+      from += 17s;
+    }
+  });
+  add(8, "0.1% on a host's cable", [](const Site& site, Random& random, Script& script) {
+    script.add_loss(cable(site, random, 15min), 0.001);
+  });
+  add(8, "0.1% on a trunk", [](const Site& site, Random& random, Script& script) {
+    script.add_loss(trunk(site, random, 15min), 0.001);
+  });
+  add(9, "0.3% on a host's cable", [](const Site& site, Random& random, Script& script) {
+    script.add_loss(cable(site, random, 15min), 0.003);
+  });
+  add(10, "0.3% on a trunk", [](const Site& site, Random& random, Script& script) {
+    script.add_loss(trunk(site, random, 15min), 0.003);
+  });
+  add(11, "5% on a cable and a trunk", [](const Site& site, Random& random, Script& script) {
+    script.add_loss(cable(site, random, 4min), 0.05);
+    Fault later = trunk(site, random, 6min);
+    later.from += 2min;
+    script.add_loss(later, 0.05);
+  });
+  add(12, "four dead cables under four leaves",
+      [](const Site& site, Random& random, Script& script) {
+        const Duration from = start(random);
+        for (const std::uint32_t host : apart(site, random, 4)) {
+          script.add_loss({Part::kCable, host, from, from + 2min}, 1);
+        }
+      });
+  add(13, "congestion on every fourth host", [](const Site& site, Random& random, Script& script) {
+    std::vector<int> hosts;
+    for (int host = static_cast<int>(random() % 4); host < site.host_count(); host += 4) {
+      hosts.push_back(host);
+    }
+    congest(script, random, hosts, start(random));
+  });
+  add(14, "congestion on four hosts", [](const Site& site, Random& random, Script& script) {
+    const auto hosts = apart(site, random, 4);
+    congest(script, random, {hosts.begin(), hosts.end()}, start(random));
+  });
+  add(15, "congestion on two leaves", [](const Site& site, Random& random, Script& script) {
+    std::vector<int> hosts;
+    for (const std::uint32_t host : apart(site, random, 2)) {
+      std::ranges::copy(site.hosts_on(site.leaf(host)), std::back_inserter(hosts));
+    }
+    congest(script, random, hosts, start(random));
+  });
+  add(16, "a rack loses power", rack_power);
+  add(17, "a leaf is off", leaf_power);
+  add(18, "the management network is cut", management_cut);
+  add(19, "a failover loses 30% for 2 s", [](const Site&, Random& random, Script& script) {
+    lose_between_leaves(script, start(random));
+    script.length = 8min;
+  });
+  add(20, "a failover with all ports in INIT",
+      [](const Site& site, Random& random, Script& script) {
+        fail_over_slowly(site, random, script, start(random));
+      });
+  add(
+      21, "5% on two cables of four hosts",
+      [](const Site& site, Random& random, Script& script) {
+        const Duration from = start(random);
+        for (const std::uint32_t host : apart(site, random, 2)) {
+          script.add_loss({Part::kCable, host, from, from + 4min}, 0.05);
+        }
+      },
+      true);
+  add(22, "a dead cable, then a pause", [](const Site& site, Random& random, Script& script) {
+    const Fault fault = cable(site, random, 12min);
+    script.add_loss(fault, 1);
+    script.at(fault.from + 1min, [](State& state) { state.paused = true; });
+    script.at(fault.until - 1min, [](State& state) { state.paused = false; });
+  });
+  add(23, "a dead cable, then its agent freezes",
+      [](const Site& site, Random& random, Script& script) {
+        script.add_loss(hidden(cable(site, random, 12min), script, Agent::kFrozen), 1);
+      });
+  add(24, "a port is down, then its agent stops",
+      [](const Site& site, Random& random, Script& script) {
+        add_port_down(script, hidden(cable(site, random, 12min), script, Agent::kStopped));
+      });
+  add(
+      25, "two RoCE networks with no route",
+      [](const Site&, Random&, Script& script) {
+        script.routed = true;
+        script.length = 8min;
+        script.at(0s, [](State& state) { state.hosts[2].network = state.hosts[3].network = 1; });
+      },
+      true);
+  add(
+      26, "transfers stall, then corrupt, until a repair",
+      [](const Site& site, Random& random, Script& script) {
+        const Fault fault = cable(site, random, 2min);
+        script.at(fault.from, [=](State& state) { state.hosts[fault.id].corrupts = true; });
+        script.at(fault.until, [=](State& state) { state.hosts[fault.id].corrupts = false; });
+        script.faults.push_back(fault);
+      },
+      true);
+  add(27, "a leaf loses 5%", [](const Site& site, Random& random, Script& script) {
+    lose_on_leaf(site, random, script, 0.05);
+  });
+  add(28, "a leaf passes nothing", [](const Site& site, Random& random, Script& script) {
+    lose_on_leaf(site, random, script, 1);
+  });
+  add(29, "0.3% on a cable, then 30% on its leaf's uplink", faint_cable_behind_trunk);
+  add(30, "5% on a trunk for 15 s", [](const Site& site, Random& random, Script& script) {
+    script.add_loss(trunk(site, random, 15s), 0.05);
+    script.length = 9min;
+  });
+  add(
+      31, "a dead cable's first replies are late",
+      [](const Site& site, Random& random, Script& script) {
+        const Fault dead = cable(site, random, 45s);
+        script.add_loss(dead, 1);
+        script.at(dead.until, [=](State& state) { state.hosts[dead.id].late = true; });
+        script.at(dead.until + 2s, [=](State& state) { state.hosts[dead.id].late = false; });
+      },
+      true);
+  return all;
 }
-},{1, "a healthy hour with a rolling reboot", rolling_reboot},
-    {2, "a dead cable", [](const Site& site, Random& random, Script& script) {script.add_loss(cable(site, random, 2min), 1);
-}
-},{3, "a port is down", [](const Site& site, Random& random, Script& script) {add_port_down(script, cable(site, random, 2min));
-}
-},{4, "a cable loses all in bursts", [](const Site& site, Random& random, Script& script) {script.add_bursts(cable(site, random, 8min), 1min);
-}
-},{4, "a trunk loses all in bursts", [](const Site& site, Random& random, Script& script) {script.add_bursts(trunk(site, random, 8min), 1min);
-}
-},{5, "a link flaps", [](const Site& site, Random& random, Script& script) {add_flaps(script, cable(site, random, 8min));
-}
-},{6, "three hosts of a leaf flap together", flapping_leaf},
-    {7, "three hosts of three leaves flap", [](const Site& site, Random& random, Script& script) {Duration from = start(random);
-for (const std::uint32_t host : apart(site, random, 3)) {
-  add_flaps(script, {Part::kCable, host, from, from + 8min, true});
-  from += 17s;
-}
-}
-},{8, "0.1% on a host's cable", [](const Site& site, Random& random, Script& script) {script.add_loss(cable(site, random, 15min), 0.001);
-}
-},{8, "0.1% on a trunk", [](const Site& site, Random& random, Script& script) {script.add_loss(trunk(site, random, 15min), 0.001);
-}
-},{9, "0.3% on a host's cable", [](const Site& site, Random& random, Script& script) {script.add_loss(cable(site, random, 15min), 0.003);
-}
-},{10, "0.3% on a trunk", [](const Site& site, Random& random, Script& script) {script.add_loss(trunk(site, random, 15min), 0.003);
-}
-},{11, "5% on a cable and a trunk", [](const Site& site, Random& random, Script& script) {script.add_loss(cable(site, random, 4min), 0.05);
-Fault later = trunk(site, random, 6min);
-later.from += 2min;
-script.add_loss(later, 0.05);
-}
-},{12, "four dead cables under four leaves", [](const Site& site, Random& random, Script& script) {const Duration from = start(random);
-for (const std::uint32_t host : apart(site, random, 4)) {
-  script.add_loss({Part::kCable, host, from, from + 2min}, 1);
-}
-}
-},{13, "congestion on every fourth host", [](const Site& site, Random& random, Script& script) {std::vector<int> hosts;
-for (int host = static_cast<int>(random() % 4); host < site.host_count(); host += 4) {
-  hosts.push_back(host);
-}
-congest(script, random, hosts, start(random));
-}
-},{14, "congestion on four hosts", [](const Site& site, Random& random, Script& script) {const auto hosts = apart(site, random, 4);
-congest(script, random, {hosts.begin(), hosts.end()}, start(random));
-}
-},{15, "congestion on two leaves", [](const Site& site, Random& random, Script& script) {std::vector<int> hosts;
-for (const std::uint32_t host : apart(site, random, 2)) {
-  std::ranges::copy(site.hosts_on(site.leaf(host)), std::back_inserter(hosts));
-}
-congest(script, random, hosts, start(random));
-}
-},{16, "a rack loses power", rack_power}, {17, "a leaf is off", leaf_power},
-    {18, "the management network is cut", management_cut},
-    {19, "a failover loses 30% for 2 s", [](const Site&, Random& random, Script& script) {lose_between_leaves(script, start(random));
-script.length = 8min;
-}
-},{20, "a failover with all ports in INIT",
-   [](const Site& site, Random& random, Script& script) {fail_over_slowly(site, random, script, start(random));
-}
-},{21, "5% on two cables of four hosts", [](const Site& site, Random& random, Script& script) {const Duration from = start(random);
-for (const std::uint32_t host : apart(site, random, 2)) {
-  script.add_loss({Part::kCable, host, from, from + 4min}, 0.05);
-}
-},true
-},{22, "a dead cable, then a pause", [](const Site& site, Random& random, Script& script) {const Fault fault = cable(site, random, 12min);
-script.add_loss(fault, 1);
-script.at(fault.from + 1min, [](State& state) { state.paused = true; });
-script.at(fault.until - 1min, [](State& state) { state.paused = false; });
-}
-},{23, "a dead cable, then its agent freezes",
-   [](const Site& site, Random& random, Script& script) {script.add_loss(hidden(cable(site, random, 12min), script, Agent::kFrozen), 1);
-}
-},{24, "a port is down, then its agent stops",
-   [](const Site& site, Random& random, Script& script) {add_port_down(script, hidden(cable(site, random, 12min), script, Agent::kStopped));
-}
-},{25, "two RoCE networks with no route", [](const Site&, Random&, Script& script) {script.routed = true;
-script.length = 8min;
-script.at(0s, [](State& state) { state.hosts[2].network = state.hosts[3].network = 1; });
-},true
-},{26, "transfers stall, then corrupt, until a repair",
-   [](const Site& site, Random& random, Script& script) {const Fault fault = cable(site, random, 2min);
-script.at(fault.from, [=](State& state) { state.hosts[fault.id].corrupts = true; });
-script.at(fault.until, [=](State& state) { state.hosts[fault.id].corrupts = false; });
-script.faults.push_back(fault);
-},true
-},
-    {27, "a leaf loses 5%", [](const Site& site, Random& random, Script& script) { lose_on_leaf(site, random, script, 0.05); }},
-    {28, "a leaf passes nothing", [](const Site& site, Random& random, Script& script) { lose_on_leaf(site, random, script, 1); }},
-    {29, "0.3% on a cable, then 30% on its leaf's uplink", faint_cable_behind_trunk},
-    {30, "5% on a trunk for 15 s", [](const Site& site, Random& random, Script& script) { script.add_loss(trunk(site, random, 15s), 0.05); script.length = 9min; }},
-});
 
 void add_random_fault(const Site& site, Random& random, Script& script, std::uint32_t host) {
   constexpr std::array kRates = {0.003, 0.01, 0.05, 0.3, 1.0};
@@ -284,7 +337,10 @@ void add_random_fault(const Site& site, Random& random, Script& script, std::uin
 
 }  // namespace
 
-std::span<const Row> rows() { return kRows; }
+std::span<const Row> rows() {
+  static const std::vector<Row> kRows = list_rows();
+  return kRows;
+}
 
 void write_random_hour(const Site& site, Random& random, Script& script) {
   std::vector<int> hosts(site.host_count());

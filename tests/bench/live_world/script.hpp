@@ -20,6 +20,7 @@ struct State {
     bool booting = false;
     bool managed = true;  // its management network works
     bool busy = false;
+    bool late = false;      // its pings have waited for ARP
     bool corrupts = false;  // its transfers, and no ping
     double congestion = 0;  // the loss that it causes, along with delay
     int network = 0;        // no route leads to another

@@ -32,5 +32,15 @@ TEST(PingLog, AnswersThatAreOnlyCountedGoToThePeersThatAnswer) {
   EXPECT_EQ(log.answers(log.find(9), kStart + 11s).estimate, 0);
 }
 
+TEST(PingLog, TheLateRepliesOfAWayThatWasDeadMakeNoQueueOfItsLosses) {
+  PingLog log;
+  log.add({1, kStart, kStart + 2s, {{.sent = 9, .lost = 9}, {.sent = 2, .lost = 2}}}, kPeers);
+  const Tally late{.sent = 3, .min_rtt_us = 2e6};
+  log.add({1, kStart + 2s, kStart + 3s, {late, late}}, kPeers);
+  std::vector<float> times;
+  log.for_each_failure(kStart, [&](const PingLog::Failure& one) { times.push_back(one.rtt_us); });
+  EXPECT_THAT(times, testing::ElementsAre(0, 2e6));
+}
+
 }  // namespace
 }  // namespace ibmedic::diagnosis

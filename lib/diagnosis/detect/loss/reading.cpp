@@ -93,8 +93,8 @@ class Reader {
     // A faint loss is looked at for hours, so a short run of bad luck is sure to come.
     constexpr std::uint64_t kFewestToWorsen = 20;
     const Symptom* worsened = is_believed(fault) ? find_worsened(fault) : nullptr;
-    if ((worsened != nullptr && worsened->crossing.rate < kFaintLoss &&
-         fault.lost < kFewestToWorsen) ||
+    const bool was_faint = worsened != nullptr && worsened->crossing.rate < kFaintLoss;
+    if ((was_faint && fault.lost < kFewestToWorsen) ||
         (fault.part.kind == Part::Kind::kPair && is_on_known_part(fault))) {
       return Standing::kOpen;
     }
@@ -110,8 +110,7 @@ class Reader {
     if (fault.part.kind != Part::Kind::kOwnCable) {
       return judge_shared_part(scope_, window_, fault);
     }
-    return judge_own_cable(scope_, window_, fault,
-                           worsened == nullptr ? 0 : worsened->crossing.rate,
+    return judge_own_cable(scope_, window_, fault, was_faint ? worsened->crossing.rate : 0,
                            [&](paths::Pair pair) { return is_explained(pair, fault); });
   }
 
