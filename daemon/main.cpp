@@ -26,6 +26,7 @@ class CommandLine {
     add_daemon_commands();
     add_check_command();
     add_cluster_commands();
+    add_load_commands();
     add_control_commands();
     add_explain_command();
     add_fabric_commands();
@@ -161,15 +162,45 @@ class CommandLine {
     survey.add_option("--report-port", survey_.port)->group("");
   }
 
+  void add_load_commands() {
+    const auto run = [this] { return run_load(context_, load_); };
+    CLI::App& accept = add_with_result(
+        "accept", "Audit the hosts, check the cabling, and load the whole fabric", run);
+    add_cabling(accept, load_.cabling);
+    CLI::App& verify =
+        add_with_result("verify", "Load one repaired part; a pass ends its findings", run);
+    add_part(verify, load_.part, "A host, or a switch's name or GUID")
+        .required()
+        ->check([](const std::string& name) { return name.empty() ? "is empty" : ""; });
+    for (CLI::App* command : {&accept, &verify}) {
+      command->add_option("--load", load_.load, "How long to send traffic. Default: 10m")
+          ->type_name("TIME");
+      command
+          ->add_option("--nodelist", load_.nodelist,
+                       "Load only these. Default: the allocation, or all")
+          ->type_name("HOSTLIST");
+      command->add_flag("--busy", load_.busy, "Also load the ports that jobs are using");
+      add_exports(*command, load_.exports);
+    }
+  }
+
   void add_control_commands() {
     CLI::App& silence = add_with_result("silence", "Keep planned work from alerting",
                                         [this] { return run_silence(context_, silence_); });
     add_part(silence, silence_.part, "A hostlist, or a switch's name or GUID");
     silence.add_option("--for", silence_.duration, "How long, as in 2h")->type_name("TIME");
+    silence.add_option("--from", silence_.from, "Its start: in 2h, at 22:00, or a date and time")
+        ->type_name("WHEN");
+    silence.add_flag("--all", silence_.all, "The whole fabric; the cap on drains still holds")
+        ->excludes("NAME");
+    silence
+        .add_flag("--with-leaves", silence_.with_leaves,
+                  "Also the leaves that have only these hosts")
+        ->needs("NAME");
     silence.add_option("--reason", silence_.reason, "Shown with its findings");
     silence.add_flag("--allow-jobs", silence_.allow_jobs, "Its findings are wrong: drain nothing");
     silence.add_flag("--end", silence_.end, "End the silence now")
-        ->excludes("--for", "--reason", "--allow-jobs");
+        ->excludes("--for", "--from", "--reason", "--allow-jobs");
     silence.add_flag("--list", silence_.list, "Show the silences and the pause")
         ->excludes("NAME", "--end");
 
@@ -180,7 +211,7 @@ class CommandLine {
 
     add_part(add_with_result("forget", "Forget a host or link that is gone on purpose",
                              [this] { return run_forget(context_, forget_); }),
-             forget_, "A host, or a switch's name or GUID")
+             forget_, "A hostlist, or a switch's name or GUID")
         .required();
   }
 
@@ -190,6 +221,14 @@ class CommandLine {
     command.add_option("--format", exports.format, "Only the cables to replace, as a table")
         ->check(CLI::IsMember({"csv"}))
         ->excludes("--json");
+  }
+
+  static void add_cabling(CLI::App& command, std::vector<std::string>& files) {
+    command
+        .add_option("--cabling", files,
+                    "A plan: a sheet as CSV, .topo or a snapshot; may be repeated")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
   }
 
   // Returns NAME.
@@ -226,10 +265,11 @@ class CommandLine {
         .add_option("--fabric", snapshot_.fabric, "A [[fabric]], or a port of this host: mlx5_4")
         ->type_name("NAME");
 
-    add_fabric_files(add_with_result("plan",
-                                     "Show who would probe whom, and the cables they cannot see",
-                                     [this] { return run_plan(context_, analyze_.files); }))
-        .required();
+    CLI::App& plan =
+        add_with_result("plan", "Show who would probe whom, and the cables they cannot see",
+                        [this] { return run_plan(context_, analyze_.files, plans_load_); });
+    add_fabric_files(plan).required();
+    plan.add_flag("--load", plans_load_, "Show instead how much of it `accept` would load");
 
     CLI::App& analyze = add_with_result("analyze", "Diagnose a fabric from its files or snapshots",
                                         [this] { return run_analyze(context_, analyze_); });
@@ -242,6 +282,7 @@ class CommandLine {
                     "A table of bit error rates or modules; may be repeated")
         ->type_name("FILE")
         ->allow_extra_args(false);
+    add_cabling(analyze, analyze_.cabling);
     analyze.add_option("--since", analyze_.since, "An earlier snapshot, to see what has changed")
         ->type_name("DIR");
     add_exports(analyze, analyze_.exports);
@@ -279,6 +320,8 @@ class CommandLine {
   ReportOptions report_;
   HistoryOptions history_;
   SurveyOptions survey_;
+  LoadOptions load_;
+  bool plans_load_ = false;
   SilenceOptions silence_;
   PauseOptions pause_;
   PartName forget_;

@@ -23,8 +23,12 @@ struct LocalPort {
   bool load_unknown = true;  // it may do so unseen
   Activity transfers;        // the probes' own, to or from it
   Activity streams;          // those of them that fill the link for a while
+  Activity loads;            // of `accept` and `verify`
   bool closed = false;
   Signal closing;
+
+  // Loss and rates then mean what they do under a job.
+  bool is_loaded() const { return busy || loads.since(Clock::now() - 5s); }
 
   // False where the port has closed, which ends the wait.
   Task<bool> rest_until(Instant when) {

@@ -19,7 +19,12 @@ enum class Purpose : std::uint8_t {
   kCm,        // accepts one connection through librdmacm
   kRnrOnce,   // as kRnr, but only while the session lasts
   kPresence,  // makes no QP, and keeps the session open
+  kLoad,      // lends a buffer of its own, so that all ports can be loaded at once
 };
+
+inline bool moves_data(Purpose purpose) {
+  return purpose == Purpose::kTransfer || purpose == Purpose::kLoad;
+}
 
 struct Offer {
   Purpose purpose = Purpose::kConnect;

@@ -289,7 +289,7 @@ std::vector<TallyBatch> PingPong::settle(Instant attentive_since) {
 PortProgress PingPong::progress() const {
   return {.port = port_->epoch,
           .answered = ledger_.unlisted(),
-          .load = port_->busy           ? Load::kBusy
+          .load = port_->is_loaded()    ? Load::kBusy
                   : port_->load_unknown ? Load::kUnknown
                                         : Load::kIdle,
           .timestamps = static_cast<bool>(port_->device->clock())};

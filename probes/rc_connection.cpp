@@ -18,7 +18,7 @@ Task<std::shared_ptr<void>> TransferBuffers::take(bool requested, Instant deadli
 RcConnection::RcConnection(const Executor& executor, std::shared_ptr<rdma::QueueSet> queues,
                            Purpose purpose)
     : channel_(executor, std::move(queues)) {
-  if (purpose == Purpose::kTransfer) {
+  if (moves_data(purpose)) {
     timers_.timeout = 18;  // a window of full packets takes longer than one small one
   }
 }
@@ -28,7 +28,7 @@ Task<std::unique_ptr<RcConnection>> RcConnection::create(PortPtr port, Purpose p
   constexpr std::uint32_t kInlineBytes = 8;
   // Rates are measured as jobs register their memory, since some hosts are slow otherwise.
   const rdma::QueuePair::Shape shape{IBV_QPT_RC,   kConnectionDepth, kConnectionDepth,
-                                     kInlineBytes, access,           purpose == Purpose::kTransfer};
+                                     kInlineBytes, access,           moves_data(purpose)};
   auto queues = co_await port->worker.run(
       "making an RC QP",
       [worker = port->worker, device = port->device, info = port->info, shape,
@@ -36,7 +36,8 @@ Task<std::unique_ptr<RcConnection>> RcConnection::create(PortPtr port, Purpose p
   auto connection = std::make_unique<RcConnection>(co_await asio::this_coro::executor,
                                                    std::move(queues), purpose);
   connection->turn_ = std::move(options.turn);
-  connection->transferring_ = purpose == Purpose::kTransfer ? port->transfers.begin() : nullptr;
+  connection->transferring_ = moves_data(purpose) ? port->transfers.begin() : nullptr;
+  connection->loading_ = purpose == Purpose::kLoad ? port->loads.begin() : nullptr;
   connection->streaming_ = options.streams ? port->streams.begin() : nullptr;
   co_return connection;
 }

@@ -12,6 +12,7 @@ inline constexpr std::uint32_t kConnectionDepth = 16;
 inline constexpr Duration kLongestSession = 2min;  // but for a soak
 inline constexpr std::size_t kConnectionBufferBytes = 4096;
 inline constexpr std::size_t kLargestTransfer = 4 << 20;
+inline constexpr std::size_t kLargestLoad = 2 << 20;
 
 // Memory stays bounded, since one transfer at a time has each of two buffers. The second is for
 // commands, which so never wait for the background's retests of a transfer that stalls.
@@ -66,6 +67,7 @@ class RcConnection {
   std::shared_ptr<void> turn_;
   std::shared_ptr<void> transferring_;
   std::shared_ptr<void> streaming_;
+  std::shared_ptr<void> loading_;
   rdma::RcTimers timers_;
   Agreement agreement_;
   rdma::Channel channel_;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr long kMostLinks = 256;
 constexpr long kMostListeners = 32;
+constexpr long kMostLoads = 32;
 
 // The responder's end of one kind of connection.
 struct Role {
@@ -30,6 +31,7 @@ constexpr auto kRoles = std::to_array<Role>({
     {Purpose::kConnect, IBV_ACCESS_REMOTE_WRITE},
     {Purpose::kTransfer,
      IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC},
+    {Purpose::kLoad, IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ},
     {Purpose::kDeaf},
     {Purpose::kUnready},
 });
@@ -79,6 +81,10 @@ Task<Agreement> Responder::accept(PortPtr port, Offer offer) {
     // Longer than a check's transfer stalls, and shorter than the peer waits for this answer.
     options.turn = co_await buffers_.take(offer.requested, Clock::now() + 3500ms);
   }
+  if (offer.purpose == Purpose::kLoad) {
+    options = {
+        .bytes = kLargestLoad, .turn = draw_ticket(load_tickets_, kMostLoads), .streams = true};
+  }
   const bool atomics = port->device->limits().atomic_cap != IBV_ATOMIC_NONE;
   held->connection = co_await RcConnection::accept(
       port, offer, std::move(options),
@@ -90,7 +96,7 @@ Task<Agreement> Responder::accept(PortPtr port, Offer offer) {
                        .memory_address = queues.buffer.address(),
                        .rkey = queues.buffer.rkey(),
                        .atomics = atomics,
-                       .busy = port->busy,
+                       .busy = port->is_loaded(),
                        .reads = end.reads,
                        .load_unknown = port->load_unknown}};
 
@@ -116,7 +122,7 @@ Task<Agreement> Responder::accept(PortPtr port, Offer offer) {
 }
 
 Duration Responder::session_length(const Offer& offer) {
-  const bool soaks = offer.purpose == Purpose::kTransfer || offer.purpose == Purpose::kPresence;
+  const bool soaks = moves_data(offer.purpose) || offer.purpose == Purpose::kPresence;
   return std::min<Duration>(offer.seconds * 1s, soaks ? kLongestSoak + 1h : kLongestSession);
 }
 

@@ -22,6 +22,7 @@ class Responder {
 
   TransferBuffers buffers_;
   std::shared_ptr<void> link_tickets_;
+  std::shared_ptr<void> load_tickets_;
   std::map<std::string, std::shared_ptr<void>> listener_tickets_;  // by adapter, which may hang
   std::map<std::tuple<Epoch, Epoch, Purpose>, std::weak_ptr<Held>> standing_;
 };

@@ -71,7 +71,7 @@ Task<> transfer(const Target& target, TransferBuffers& buffers, TransferLimits l
       target, Purpose::kTransfer,
       {limits.largest, co_await buffers.take(limits.requested, limits.start_by), kLongestSession,
        limits.streams, limits.requested});
-  const bool idle = !target.port->busy && !connection->remote().busy;
+  const bool idle = !target.port->is_loaded() && !connection->remote().busy;
   if (!idle && !limits.requested) {
     throw Error("a port is busy");
   }

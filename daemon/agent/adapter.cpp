@@ -6,7 +6,6 @@
 
 #include "daemon/common/service.hpp"
 #include "lib/base/random.hpp"
-#include "lib/host/ethtool.hpp"
 #include "lib/host/limits.hpp"
 #include "lib/mad/subnet_manager.hpp"
 #include "probes/discovery.hpp"
@@ -74,6 +73,13 @@ void Adapter::note_loss(Epoch epoch) {
     if (port.live() && port.pings->port()->epoch == epoch && !std::exchange(port.loses, true)) {
       reading_wanted_.notify();
     }
+  }
+}
+
+void Adapter::forget_errors(int port) {
+  if (const auto known = ports_.find(port); known != ports_.end()) {
+    known->second.history = {};
+    hooks_.changed();
   }
 }
 
@@ -302,11 +308,7 @@ Task<> Adapter::read_counters(Port& port) {
   auto [link, others] = co_await reader_.run("reading counters", [info = port.info, with_link] {
     const host::Sysfs sysfs;
     host::CounterReading reading = sysfs.transport_counters(info);
-    for (const std::filesystem::path& interface : sysfs.interfaces_of(info)) {
-      for (const auto& [name, total] : host::ethernet_counters(host::interface_name(interface))) {
-        reading[name] += total;
-      }
-    }
+    reading.merge(sysfs.ethernet_counters(info));
     return std::pair(with_link ? sysfs.link_counters(info) : host::CounterReading(), reading);
   });
   hooks_.transport_read(port.info, others);

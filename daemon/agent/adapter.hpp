@@ -57,6 +57,9 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
   // Whether a job is using that port decides what its losses mean.
   void note_loss(Epoch epoch);
 
+  // Its cable has been proved sound, so its errors and flaps are of the past.
+  void forget_errors(int port);
+
   bool surveyed() const { return surveyed_ && facts_due_ != Instant(); }
   const host::AdapterFacts& facts() const { return facts_; }
   const std::map<int, Port>& ports() const { return ports_; }

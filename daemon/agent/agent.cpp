@@ -176,7 +176,8 @@ Task<protocol::Ack> Agent::standing(Instant deadline) {
       .silences = silences(),
       .drained = std::ranges::any_of(
           clients_, [](const CollectorClient& one) { return one.orders().drained; }),
-      .observe_only = first->orders().observe_only};
+      .observe_only = first->orders().observe_only,
+      .awaits_proof = first->orders().awaits_proof};
 }
 
 // Only a collector would tell of a peer that has restarted, so with none the peer is asked itself.

@@ -137,6 +137,12 @@ Pings Inventory::find(Epoch port) const {
   return nullptr;
 }
 
+void Inventory::forget_errors(const std::string& device, int port) {
+  if (const auto adapter = adapters_.find(device); adapter != adapters_.end()) {
+    adapter->second->forget_errors(port);
+  }
+}
+
 void Inventory::note_loss(Epoch port) {
   for (const auto& [name, adapter] : adapters_) {
     adapter->note_loss(port);

@@ -21,6 +21,7 @@ class Inventory {
   Pings find(Epoch port) const;
   void look_again();
   void note_loss(Epoch port);
+  void forget_errors(const std::string& device, int port);
 
   void remember(const std::vector<std::string>& used_ports, audit::UsedPorts::Roles roles = {});
   const audit::UsedPorts::Roles& roles() const { return used_ports_.roles(); }

@@ -107,11 +107,11 @@ class Visit {
     const double rate = static_cast<double>(tally.lost) / tally.sent;
     Finding finding{
         .code = tally.lost == tally.sent ? "link_down" : "packet_loss",
-        .severity =
-            tally.lost == tally.sent || (diagnosis::is_critical_loss(rate, tally.lost) &&
-                                         !(pings_->port()->busy && diagnosis::may_be_load(rate)))
-                ? Severity::kCritical
-                : Severity::kWarning,
+        .severity = tally.lost == tally.sent ||
+                            (diagnosis::is_critical_loss(rate, tally.lost) &&
+                             !(pings_->port()->is_loaded() && diagnosis::may_be_load(rate)))
+                        ? Severity::kCritical
+                        : Severity::kWarning,
         .summary = fmt::format("{} of round trips are lost", format_percent(rate)),
         .evidence = {fmt::format("From {}: {} of {} large and {} of {} small pings lost.",
                                  describe(end_), tally.lost_large, tally.sent_large,

@@ -26,7 +26,7 @@ PortChecker::PortChecker(Agent& agent, Pings pings, const std::vector<Peer>& pee
       deadline_(deadline),
       check_{.end = end_of(agent.config().agent.name, pings_->port()->info),
              .mtu = pings_->port()->info.address.mtu,
-             .busy = pings_->port()->busy} {
+             .busy = pings_->port()->is_loaded()} {
   for (const Peer& peer : peers) {
     check_.peers.push_back({.peer = peer});
   }

@@ -8,10 +8,12 @@
 
 #include "daemon/agent/agent.hpp"
 #include "daemon/agent/check_peers.hpp"
+#include "daemon/agent/load_session.hpp"
 #include "daemon/agent/node_check.hpp"
 #include "daemon/agent/peer_probe.hpp"
 #include "daemon/protocol/calls.hpp"
 #include "lib/report/json.hpp"
+#include "lib/report/symptom.hpp"
 
 namespace ibmedic::agent {
 namespace {
@@ -21,12 +23,13 @@ using protocol::Message;
 constexpr std::size_t kMaxPeerConnections = 64;
 constexpr std::size_t kMaxConnectionsOfOneUser = 8;
 constexpr std::size_t kMaxConnectionsOfAllUsers = 56;
-constexpr Duration kRequestPatience = 5s;
+constexpr Duration kRequestPatience = 5s;  // also for the next poll of a load
 
 // What the answer to an offer leaves standing, for as long as the peer keeps the connection.
 struct Session {
   std::shared_ptr<void> link;
   Instant until;
+  std::unique_ptr<LoadSession> load;
 };
 
 Task<Message> answer_peer(Agent& agent, Session& session, Message request) {
@@ -41,6 +44,21 @@ Task<Message> answer_peer(Agent& agent, Session& session, Message request) {
     const probes::Agreement agreement = co_await agent.responder().accept(pings->port(), *offer);
     session = {agreement.session, Clock::now() + probes::Responder::session_length(*offer)};
     co_return agreement.acceptance;
+  }
+  if (const auto* load = std::get_if<protocol::LoadRequest>(&request)) {
+    session.load = std::make_unique<LoadSession>(agent, *load);
+    co_return session.load->state();
+  }
+  if (std::holds_alternative<protocol::Poll>(request) && session.load) {
+    co_return session.load->state();
+  }
+  if (const auto* verified = std::get_if<protocol::Verified>(&request)) {
+    for (const Subject& cable : verified->cables) {
+      if (const Subject own = on_host(cable); own.host == agent.config().agent.name) {
+        agent.inventory().forget_errors(own.device, own.port);
+      }
+    }
+    co_return protocol::Done();
   }
   if (const auto* witness = std::get_if<protocol::WitnessRequest>(&request)) {
     co_return co_await testify(agent, *witness);
@@ -57,7 +75,7 @@ Task<> serve_peer(Agent& agent, net::Connection connection) {
     co_await protocol::answer_request(
         connection.channel, session.link ? session.until - Clock::now() : kRequestPatience,
         std::bind_front(answer_peer, std::ref(agent), std::ref(session)));
-  } while (session.link);
+  } while (session.link || session.load);
 }
 
 const std::string* proof_of_change(const Message& request) {

@@ -65,7 +65,7 @@ Task<> Rounds::run(std::shared_ptr<Rounds> self) {
       const Instant due =
           trouble ? std::min(routine.due, routine.last + kRetestEvery) : routine.due;
       if (!peers.empty() && Clock::now() >= due && !port->closed && !self->agent_.leaving() &&
-          !self->agent_.paused() && !(routine.probe == Probe::kTransfer && port->busy)) {
+          !self->agent_.paused() && !(routine.probe == Probe::kTransfer && port->is_loaded())) {
         co_await self->visit(routine, std::move(peers));
       }
     }

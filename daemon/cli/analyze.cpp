@@ -15,6 +15,7 @@
 #include "lib/base/error.hpp"
 #include "lib/base/json_output.hpp"
 #include "lib/base/text.hpp"
+#include "lib/diagnosis/cabling/differences.hpp"
 #include "lib/diagnosis/evidence/results_file.hpp"
 #include "lib/diagnosis/replay.hpp"
 #include "lib/diagnosis/sweep/snapshots.hpp"
@@ -48,6 +49,29 @@ fabric::Fabric load_earlier(const Context& context, const AnalyzeOptions& option
     throw InputError(options.since, 0, "has no counters; give an earlier ibdiagnet2.db_csv");
   }
   return earlier;
+}
+
+std::shared_ptr<const fabric::CablingPlan> load_plan(const Context& context,
+                                                     const AnalyzeOptions& options,
+                                                     const fabric::Topology& topology) {
+  if (options.cabling.empty()) {
+    return nullptr;
+  }
+  if (!topology.cabled || topology.nodes.empty()) {
+    throw Error(
+        "--cabling needs a topology with ports: a snapshot, or the output of ibnetdiscover");
+  }
+  const std::string& names = options.files.node_name_map;
+  return std::make_shared<fabric::CablingPlan>(fabric::read_cabling_plan(
+      options.cabling, names.empty() ? context.config.collector.node_name_map : names));
+}
+
+void add_comparison(const fabric::Comparison& comparison, Report& report) {
+  report.cabling = comparison.cabling;
+  std::ranges::move(cabling_notes(comparison), std::back_inserter(report.notes));
+  for (Finding& finding : report.findings) {
+    add_labels(*comparison.labels, [](const Subject&) { return 0; }, finding);
+  }
 }
 
 std::size_t count_measured(const fabric::Signals& signals) {
@@ -187,9 +211,11 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
                                         : localise::read_results(options.results, fabric.topology);
 
   progress.show("Diagnosing");
-  fabric::Signals signals;
-  std::vector<Finding> own =
-      fabric::fabric_findings(fabric, earlier ? &*earlier : nullptr, &signals);
+  auto [own, signals, comparison] = fabric::judge_fabric(
+      fabric, earlier ? &*earlier : nullptr, load_plan(context, options, fabric.topology));
+  if (comparison && !comparison->flaws.empty()) {
+    throw Error(comparison->flaws.front());
+  }
   add_bit_errors(fabric.topology, signals, errors);
   const auto shared = std::make_shared<const paths::PathModel>(std::move(fabric.topology),
                                                                std::move(fabric.routes));
@@ -207,6 +233,9 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
   report.scope = scope_of(model, results.tallies, signals);
   for (Finding& finding : report.findings) {
     add_serials(signals, [](const Subject&) { return 0; }, finding);
+  }
+  if (comparison) {
+    add_comparison(*comparison, report);
   }
   note_signals(model.topology(), *fabric.physical, signals, report);
   note_untested(model, fabric.swept, earlier.has_value(), report);

@@ -49,6 +49,9 @@ struct SilenceOptions {
   bool end = false;
   bool list = false;
   bool allow_jobs = false;
+  std::string from;
+  bool all = false;
+  bool with_leaves = false;
 };
 
 struct PauseOptions {
@@ -79,6 +82,16 @@ struct ReportOptions {
   bool bad_hosts = false;
 };
 
+// Of `accept` and `verify`.
+struct LoadOptions {
+  PartName part;  // to verify
+  ExportOptions exports;
+  std::vector<std::string> cabling;
+  std::string load = "10m";
+  std::string nodelist;
+  bool busy = false;
+};
+
 struct HistoryOptions {
   PartName part;
   std::string since = "24h";
@@ -90,6 +103,7 @@ struct AnalyzeOptions {
   FabricFiles files;
   std::string results;
   std::vector<std::string> physical;
+  std::vector<std::string> cabling;
   std::string snapshot;
   std::string since;
 };
@@ -117,9 +131,10 @@ int run_forget(const Context& context, const PartName& part);
 int run_silence(const Context& context, const SilenceOptions& options);
 int run_pause(const Context& context, const PauseOptions& options);
 int run_survey(const Context& context, const SurveyOptions& options);
+int run_load(const Context& context, const LoadOptions& options);
 int run_explain(const Context& context, const ExplainOptions& options);
 int run_snapshot(const Context& context, const SnapshotOptions& options);
-int run_plan(const Context& context, const FabricFiles& files);
+int run_plan(const Context& context, const FabricFiles& files, bool of_load);
 int run_analyze(const Context& context, const AnalyzeOptions& options);
 
 }  // namespace ibmedic::cli

@@ -1,10 +1,13 @@
 // The commands that change the collectors' state: silence, pause and forget.
 #include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/client.hpp"
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/moment.hpp"
 #include "daemon/cli/output.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/json_output.hpp"
@@ -32,15 +35,39 @@ int change(const Context& context, const protocol::Message& request) {
   return show(context, {{"done", done.lines}}, done.lines);
 }
 
+std::string describe_silence(const Silence& silence) {
+  return fmt::format("{}{} until {}{}{}: {}",
+                     silence.name == Silence::kAll
+                         ? "the whole fabric"
+                         : describe(LinkEnd{.name = silence.name, .port = silence.port}),
+                     silence.from > unix_now() ? " from " + format_time(silence.from) : "",
+                     format_time(silence.until), silence.by.empty() ? "" : ", by " + silence.by,
+                     silence.allow_jobs ? ", jobs allowed" : "", silence.reason);
+}
+
+// A switch's name may have blanks or brackets of its own.
+bool is_hostlist(const std::string& name) {
+  return name.find_first_of("[,") != std::string::npos && name.find(' ') == std::string::npos;
+}
+
+std::string own_user() {
+  if (const std::string_view caller = environment("SUDO_USER"); !caller.empty() && geteuid() == 0) {
+    return std::string(caller);
+  }
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &found);
+  return found == nullptr ? fmt::format("user {}", getuid()) : found->pw_name;
+}
+
 int list_silences(const Context& context) {
   const Report report = fetch_report(context.config);
   Json json = {{"silences", report.silences}};
   std::vector<std::string> lines;
-  lines.reserve(report.silences.size() + 2);
-  for (const Silence& silence : report.silences) {
-    lines.push_back(fmt::format(
-        "{} until {}{}: {}", describe(LinkEnd{.name = silence.name, .port = silence.port}),
-        format_time(silence.until), silence.allow_jobs ? ", jobs allowed" : "", silence.reason));
+  put_known(json, "planned_silences", report.planned_silences);
+  for (const auto* silences : {&report.silences, &report.planned_silences}) {
+    std::ranges::transform(*silences, std::back_inserter(lines), describe_silence);
   }
   if (lines.empty()) {
     lines.emplace_back("Nothing is silenced.");
@@ -59,18 +86,20 @@ int run_silence(const Context& context, const SilenceOptions& options) {
   if (options.list) {
     return list_silences(context);
   }
-  const std::string& name = options.part.name;
+  const std::string name = options.all ? std::string(Silence::kAll) : options.part.name;
   if (name.empty() ||
       (!options.end && (options.duration.empty() || trim(options.reason).empty()))) {
-    throw Error("a silence needs a NAME, --for TIME and --reason TEXT");
+    throw Error("a silence needs a NAME or --all, --for TIME and --reason TEXT");
   }
-  // A switch's name may have blanks or brackets of its own.
-  const bool is_list =
-      name.find_first_of("[,") != std::string::npos && name.find(' ') == std::string::npos;
+  const UnixTime from = parse_moment(options.from, Tense::kFuture).value_or(0);
+  if (from != 0 && from < unix_now() - 60) {
+    throw Error("--from is in the past");
+  }
   return change(context, protocol::SilenceRequest{
-                             is_list ? expand_hostlist(name) : std::vector{name}, options.part.port,
-                             options.end ? 0 : whole_seconds(options.duration), options.reason,
-                             proof_of_key(context.config), options.allow_jobs});
+                             is_hostlist(name) ? expand_hostlist(name) : std::vector{name},
+                             options.part.port, options.end ? 0 : whole_seconds(options.duration),
+                             options.reason, proof_of_key(context.config), options.allow_jobs, from,
+                             own_user(), options.with_leaves});
 }
 
 int run_pause(const Context& context, const PauseOptions& options) {
@@ -80,7 +109,9 @@ int run_pause(const Context& context, const PauseOptions& options) {
 
 int run_forget(const Context& context, const PartName& part) {
   return change(context,
-                protocol::ForgetRequest{part.name, part.port, proof_of_key(context.config)});
+                protocol::ForgetRequest{part.name, part.port, proof_of_key(context.config),
+                                        is_hostlist(part.name) ? expand_hostlist(part.name)
+                                                               : std::vector<std::string>()});
 }
 
 }  // namespace ibmedic::cli

@@ -102,6 +102,7 @@ int decide_drain(const Config& config, policy::Facts facts,
   facts.observe_only = config.drain.observe_only || (standing && standing->observe_only);
   if (standing) {
     facts.held = standing->findings;
+    facts.awaits_proof = standing->awaits_proof;
     facts.check.silences = standing->silences;
   }
   facts.check.settle(config.severity);
@@ -112,7 +113,9 @@ int decide_drain(const Config& config, policy::Facts facts,
   }
   try {
     if (decision.place == Place::kHold) {
-      tell(config, decision.reason, true, deadline);
+      if (!tell(config, decision.reason, true, deadline).lines.empty()) {
+        decision.reason = policy::mark_awaiting_proof(facts.host, decision.reason);
+      }
     } else if (decision.place == Place::kFree && standing && standing->drained) {
       tell(config, "", false, deadline);
     }

@@ -11,6 +11,7 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/fabric_files.hpp"
 #include "daemon/cli/job_history.hpp"
+#include "daemon/cli/moment.hpp"
 #include "daemon/cli/output.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
@@ -18,27 +19,6 @@
 
 namespace ibmedic::cli {
 namespace {
-
-// "2h" is that long ago. A date and time is local, as sacct prints it, unless it ends in Z.
-std::optional<UnixTime> parse_moment(std::string text) {
-  if (text.empty()) {
-    return std::nullopt;
-  }
-  if (text.find('-') == std::string::npos) {
-    return unix_now() - parse_duration(text) / 1s;
-  }
-  std::ranges::replace(text, ' ', 'T');
-  for (const char* format : {"%Y-%m-%dT%T", "%Y-%m-%dT%R", "%Y-%m-%d"}) {
-    std::tm parts{.tm_isdst = -1};
-    if (const char* rest = strptime(text.c_str(), format, &parts)) {
-      if (const std::string_view zone = rest; zone.empty() || zone == "Z") {
-        return zone.empty() ? std::mktime(&parts) : timegm(&parts);
-      }
-    }
-  }
-  throw Error('"' + printable(text) +
-              "\" is not like 2h, 2026-12-31T04:05:06 or 2026-12-31T04:05:06Z");
-}
 
 // A job's output ends when the job does.
 UnixTime last_written(const std::vector<std::string>& files) {
@@ -55,8 +35,8 @@ Period period_of(const ExplainOptions& options, const joblog::Log& log) {
   // Libraries retry for up to ten minutes before they print anything.
   constexpr UnixTime kLead = 600;
   constexpr UnixTime kLongestLooked = 3600;
-  const auto since = parse_moment(options.since);
-  const auto until = parse_moment(options.until);
+  const auto since = parse_moment(options.since, Tense::kPast);
+  const auto until = parse_moment(options.until, Tense::kPast);
   const auto range = log.time_range();
   const UnixTime end = until   ? *until
                        : since ? unix_now()

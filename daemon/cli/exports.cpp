@@ -1,8 +1,10 @@
 #include "daemon/cli/exports.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <set>
 #include <system_error>
@@ -32,8 +34,10 @@ std::optional<Subject> cable_in(const Finding& finding, const Subject& subject) 
   static const std::set<std::string_view> kOfPort = {
       "bit_errors",  "optics_failing", "link_degraded", "link_down",
       "link_errors", "link_flapping",  "port_down"};
-  static const std::set<std::string_view> kOfPath = {"data_corrupt", "packet_loss",
-                                                     "retry_exceeded"};
+  static const std::set<std::string_view> kOfPath = {
+      "cable_between_leaves", "cable_missing", "cable_miswired",  "rail_missing",
+      "rail_swapped",         "low_bandwidth", "transfer_stalls", "data_corrupt",
+      "packet_loss",          "retry_exceeded"};
   const bool of_port = kOfPort.contains(finding.code);
   if (subject.kind == Subject::Kind::kLink && (of_port || kOfPath.contains(finding.code))) {
     return subject;
@@ -106,6 +110,10 @@ std::string row_of(const Cable& cable) {
   for (const char* kind : {"raw", "effective", "symbol"}) {
     cells.push_back(cable.rates.contains(kind) ? fmt::format("{:.2g}", cable.rates.at(kind)) : "");
   }
+  const auto labels_of = [](const LinkEnd& end) { return end.labels ? *end.labels : PortLabels(); };
+  const auto [one, other] = std::pair(labels_of(ends[0]), labels_of(ends[1]));
+  cells.insert(cells.end(), {one.cable_label.empty() ? other.cable_label : one.cable_label,
+                             one.label, one.place, other.label, other.place});
   std::ranges::transform(cells, cells.begin(), cell);
   return fmt::format("{}\r\n", fmt::join(cells, ","));
 }
@@ -114,7 +122,8 @@ std::string row_of(const Cable& cable) {
 std::string render_cables_csv(const Report& report) {
   std::string csv =
       "severity,blame,a_name,a_device,a_port,a_guid,b_name,b_device,b_port,b_guid,codes,since,"
-      "summary,action,fabric,a_serial,b_serial,raw_ber,effective_ber,symbol_ber\r\n";
+      "summary,action,fabric,a_serial,b_serial,raw_ber,effective_ber,symbol_ber,"
+      "cable_label,a_label,a_place,b_label,b_place\r\n";
   for (const Cable& cable : cables_in(report)) {
     csv += row_of(cable);
   }
@@ -122,6 +131,13 @@ std::string render_cables_csv(const Report& report) {
 }
 
 }  // namespace
+
+void require_writable(const std::string& file) {
+  const std::filesystem::path folder = std::filesystem::absolute(file).parent_path();
+  if (access(file.c_str(), W_OK) != 0 && (errno != ENOENT || access(folder.c_str(), W_OK) != 0)) {
+    throw InputError(file, 0, "cannot be written: " + std::generic_category().message(errno));
+  }
+}
 
 void write_page(const std::string& file, const std::string& documents) {
   std::ofstream stream(file, std::ios::binary);
@@ -138,7 +154,7 @@ int print_report_as(const std::string& format, const Context& context, Report re
   }
   report.settle(context.config.severity);
   print(render_cables_csv(report));
-  return report.is_critical() ? kExitCritical : kExitOk;
+  return report.has_failed() ? kExitCritical : kExitOk;
 }
 
 }  // namespace ibmedic::cli

@@ -14,4 +14,6 @@ void write_page(const std::string& file, const std::string& documents);
 // As print_report, unless `format` is "csv".
 int print_report_as(const std::string& format, const Context& context, Report report);
 
+void require_writable(const std::string& file);  // throws InputError
+
 }  // namespace ibmedic::cli

@@ -44,7 +44,7 @@ int print_report(const Context& context, Report report) {
   report.settle(context.config.severity);
   const bool colour = is_terminal(STDOUT_FILENO) && environment("NO_COLOR").empty();
   print(context.json ? render_json(report) : render_text(report, colour));
-  return report.is_critical() ? kExitCritical : kExitOk;
+  return report.has_failed() ? kExitCritical : kExitOk;
 }
 
 void Progress::show(std::string_view step) {

@@ -1,4 +1,5 @@
 #include "lib/diagnosis/plan/plan.hpp"
+#include "lib/diagnosis/load/rounds.hpp"
 
 #include <fmt/format.h>
 
@@ -103,6 +104,46 @@ std::string render_blind(const fabric::Topology& topology, const plan::Plan& pla
   return text;
 }
 
+// What `accept` would do with no limit on its time.
+LoadCoverage plan_load(std::shared_ptr<const paths::PathModel> model, paths::Endpoints endpoints) {
+  load::Site site{.model = std::move(model), .endpoints = {endpoints.begin(), endpoints.end()}};
+  const fabric::Topology& topology = site.model->topology();
+  for (const paths::Endpoint& one : endpoints) {
+    const double gbps =
+        one.place ? gigabits(topology.links[topology.port(*one.place).link].active) : 0;
+    site.ports.push_back({.peer = {.host = paths::host_label(one.end), .gbps = gbps}});
+  }
+  const std::vector<load::Round> rounds =
+      load::plan_rounds(site, load::kFewestRounds, load::kMostRounds);
+  std::set<paths::EndpointId> loaded;
+  for (const load::Round& round : rounds) {
+    std::ranges::transform(round, std::inserter(loaded, loaded.end()), &paths::Pair::src);
+  }
+  LoadCoverage coverage{
+      .rounds = static_cast<std::uint32_t>(rounds.size()),
+      .ports = static_cast<std::uint32_t>(endpoints.size()),
+      .ports_loaded = static_cast<std::uint32_t>(loaded.size()),
+      .trunks_loaded = static_cast<std::uint32_t>(load::count_loaded_trunks(site, rounds))};
+  for (fabric::LinkId id = 0; id < topology.links.size(); ++id) {
+    coverage.trunks += topology.is_trunk(id) ? 1 : 0;
+  }
+  return coverage;
+}
+
+std::string render_load(const LoadCoverage& load, bool as_json) {
+  return as_json ? json_text(nlohmann::ordered_json{{"rounds", load.rounds},
+                                                    {"ports", load.ports},
+                                                    {"ports_loaded", load.ports_loaded},
+                                                    {"trunks", load.trunks},
+                                                    {"trunks_loaded", load.trunks_loaded}},
+                             2) +
+                       '\n'
+                 : wrap(fmt::format("In {}, `accept` would load {} of {} and {} of {} both ways.",
+                                    count_of(load.rounds, "round"), load.ports_loaded,
+                                    count_of(load.ports, "host port"), load.trunks_loaded,
+                                    count_of(load.trunks, "trunk")));
+}
+
 std::string render_plan_text(const paths::PathModel& model, paths::Endpoints endpoints,
                              const plan::Plan& plan) {
   std::string text = verdict_of(model, endpoints.size(), plan);
@@ -128,13 +169,21 @@ std::string render_plan_text(const paths::PathModel& model, paths::Endpoints end
 
 }  // namespace
 
-int run_plan(const Context& context, const FabricFiles& files) {
+int run_plan(const Context& context, const FabricFiles& files, bool of_load) {
   Progress progress;
   progress.show("Reading the fabric");
   fabric::Fabric fabric = load_files(context, files);
   progress.show("Planning");
-  const paths::PathModel model(std::move(fabric.topology), std::move(fabric.routes));
+  const auto shared =
+      std::make_shared<paths::PathModel>(std::move(fabric.topology), std::move(fabric.routes));
+  const paths::PathModel& model = *shared;
   const std::vector<paths::Endpoint> endpoints = paths::endpoints_of(model.topology());
+  if (of_load) {
+    const LoadCoverage load = plan_load(shared, endpoints);
+    progress.clear();
+    print(render_load(load, context.json));
+    return kExitOk;
+  }
   const plan::Plan plan = plan::make_plan(model, endpoints);
   progress.clear();
   print(context.json ? render_plan_json(model.topology(), endpoints, plan)

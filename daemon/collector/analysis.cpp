@@ -6,6 +6,7 @@
 #include "daemon/collector/controls.hpp"
 #include "daemon/collector/documents.hpp"
 #include "daemon/collector/job_queries.hpp"
+#include "daemon/collector/planned_work.hpp"
 #include "daemon/common/service.hpp"
 #include "daemon/common/settings.hpp"
 #include "lib/base/hostlist.hpp"
@@ -52,7 +53,9 @@ void Analysis::restore() {
 std::shared_ptr<const RoundResult> Analysis::round(Inbox inbox) {
   restore();
   for (const Finding& open : history_.take_inherited()) {
-    pipeline_.restore(open, Clock::now());
+    if (open.code != "host_not_back" && open.code != "verified") {  // these are not its own
+      pipeline_.restore(open, Clock::now());
+    }
     logged_.push_back(open);
   }
   for (Inbox::Arrival& arrival : inbox.arrivals) {
@@ -126,9 +129,15 @@ void Analysis::count(const Heartbeat& beat) {
 
 void Analysis::finish(Report& report) {
   const UnixTime now = unix_now();
-  std::ranges::copy_if(controls_.silences, std::back_inserter(report.silences),
-                       [now](const Silence& silence) { return silence.until > now; });
-  add_serials(report.findings);
+  for (const Silence& silence : controls_.silences) {
+    if (silence.until > now) {
+      (silence.holds_at(now) ? report.silences : report.planned_silences).push_back(silence);
+    }
+  }
+  std::erase_if(passes_, [now](const Finding& pass) { return now - pass.since.value_or(0) > 60; });
+  report.findings.insert(report.findings.end(), passes_.begin(), passes_.end());
+  std::ranges::move(find_hosts_not_back(controls_), std::back_inserter(report.findings));
+  identify_cables(report.findings);
   report.settle({});  // applies the silences
   history_.follow(report.findings, now);
   if (controls_.paused_until > now) {
@@ -141,7 +150,7 @@ void Analysis::finish(Report& report) {
   logged_ = report.findings;
 }
 
-void Analysis::add_serials(std::vector<Finding>& findings) const {
+void Analysis::identify_cables(std::vector<Finding>& findings) const {
   const auto guid_of = [this](const Subject& port) {
     const auto& hosts = pipeline_.evidence().hosts();
     const auto host = hosts.find(port.host);
@@ -154,11 +163,7 @@ void Analysis::add_serials(std::vector<Finding>& findings) const {
     return fabric::Guid{0};
   };
   for (Finding& finding : findings) {
-    const auto readings =
-        std::ranges::find(view_->readings, finding.fabric, &FabricView::Readings::fabric);
-    if (readings != view_->readings.end()) {
-      fabric::add_serials(*readings->signals, guid_of, finding);
-    }
+    view_->identify_cables(guid_of, finding);
   }
 }
 
@@ -250,32 +255,71 @@ void Analysis::describe_hosts(RoundResult& result) const {
   }
 }
 
-protocol::Done Analysis::forget(const protocol::ForgetRequest& request) {
-  protocol::Done done;
-  if (request.port == 0 && pipeline_.forget_host(request.name)) {
-    done.lines.push_back("Forgot host " + request.name);
+void Analysis::forget_one(const std::string& name, int port, protocol::Done& done) {
+  const std::size_t before = done.lines.size();
+  if (port == 0 && pipeline_.forget_host(name)) {
+    done.lines.push_back("Forgot host " + name);
   }
-  const std::vector<Subject> links = source_->forget(request.name, request.port);
+  const std::vector<Subject> links = source_->forget(name, port);
   for (const Subject& link : links) {
     done.lines.push_back("Forgot " + describe(link));
   }
-  const Silence part{.name = request.name, .port = request.port};
-  const bool any = !request.name.empty() && pipeline_.forget_findings([&](const Subject& subject) {
-    return part.covers(subject) || std::ranges::any_of(links, [&](const Subject& link) {
-             return part_id(link) == part_id(subject);
-           });
-  });
-  if (any && done.lines.empty()) {
-    done.lines.push_back("Forgot what was found there");
+  const Silence part{.name = name, .port = port};
+  const bool any =
+      !name.empty() && name != Silence::kAll &&
+      pipeline_.forget_findings([&](const Subject& subject) {
+        return part.covers(subject) || std::ranges::any_of(links, [&](const Subject& link) {
+                 return part_id(link) == part_id(subject);
+               });
+      });
+  if (any && done.lines.size() == before) {
+    done.lines.emplace_back("Forgot what was found there");
+  }
+}
+
+protocol::Done Analysis::forget(const std::vector<std::string>& names, int port) {
+  protocol::Done done;
+  std::vector<std::string> unknown;
+  for (const std::string& name : names) {
+    const std::size_t before = done.lines.size();
+    forget_one(name, port, done);
+    unknown.resize(unknown.size() + (done.lines.size() == before ? 1 : 0), name);
   }
   if (done.lines.empty()) {
-    throw Error(
-        fmt::format("the collector knows no host, and no lost or faulty link, called {}",
-                    printable(describe(LinkEnd{.name = request.name, .port = request.port}))));
+    throw Error(fmt::format("the collector knows no host, and no lost or faulty link, called {}",
+                            printable(describe(LinkEnd{.name = name_hosts(names), .port = port}))));
+  }
+  if (!unknown.empty()) {
+    done.lines.push_back(fmt::format("The collector does not know {}.", name_hosts(unknown)));
   }
   round({});  // The membership must not go on pointing at a forgotten host.
   save();
   return done;
+}
+
+void Analysis::take(const protocol::Verified& verified) {
+  const Subject& whole = verified.record.subject;
+  std::set<std::string> parts = {part_id(whole)};
+  for (const Subject& cable : verified.cables) {
+    parts.insert(part_id(cable));
+    if (!cable.ends.empty() && cable.ends.back().guid != 0) {
+      source_->forget(format_guid(cable.ends.back().guid), cable.ends.back().port);
+    }
+  }
+  pipeline_.forget_findings(
+      [&](const Subject& subject) { return parts.contains(part_id(subject)); });
+  Finding& record = passes_.emplace_back(verified.record);
+  record.id = fmt::format("{:012x}", random_number() >> 16U);
+  record.since = unix_now();
+  record.action = "Do nothing; this is for the history.";
+}
+
+std::string Analysis::page_of(const Report& report) {
+  RoundResult shown = *result_;
+  shown.report = report;
+  shown.report_json = render_json(report);
+  return document({.kind = protocol::DocumentRequest::Kind::kWholePage},
+                  {shown, pipeline_.membership(), controls_, history_});
 }
 
 protocol::Message Analysis::answer(const protocol::Message& question) {

@@ -10,6 +10,7 @@
 #include "daemon/collector/round_result.hpp"
 #include "daemon/collector/saved_state.hpp"
 #include "daemon/protocol/messages.hpp"
+#include "lib/diagnosis/load/site.hpp"
 #include "lib/diagnosis/pipeline.hpp"
 
 namespace ibmedic::collector {
@@ -45,20 +46,27 @@ class Analysis {
   std::shared_ptr<const RoundResult> round(Inbox inbox);
 
   // Says what was forgotten. Throws Error where nothing has that name.
-  protocol::Done forget(const protocol::ForgetRequest& request);
+  protocol::Done forget(const std::vector<std::string>& names, int port);
+
+  // For `accept` and `verify`.
+  load::Site load_site() const { return load::site_of(pipeline_.membership(), fabric_.model); }
+  std::uint64_t read_fully() { return source_->read_fully(); }
+  std::string page_of(const Report& report);
+  void take(const protocol::Verified& verified);
 
   // A DirectoryRequest, a JobHistoryRequest or a DocumentRequest. Throws Error.
   protocol::Message answer(const protocol::Message& question);
 
  private:
   void restore();
+  void forget_one(const std::string& name, int port, protocol::Done& done);
   bool save();
   void note_stranded(Report& report, Instant now) const;
   void follow_fabric(const FabricView& view);
   void tell_fabric(Instant now);
   void count(const Heartbeat& beat);
   void finish(Report& report);
-  void add_serials(std::vector<Finding>& findings) const;
+  void identify_cables(std::vector<Finding>& findings) const;
   void describe_hosts(RoundResult& result) const;
 
   const Config& config_;
@@ -76,6 +84,7 @@ class Analysis {
       saved_controls_;                             // null until the file has been read
   std::map<std::string, PortTotalsByKey> totals_;  // by host
   std::vector<Finding> logged_;
+  std::vector<Finding> passes_;                // of `verify`, for a minute
   std::shared_ptr<const RoundResult> result_;  // the last
   Instant saved_;
   Instant trimmed_;

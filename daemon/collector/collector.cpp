@@ -97,15 +97,13 @@ Task<protocol::Message> Collector::answer(Caller& caller, protocol::Message requ
   if (protocol::is_question(request)) {
     co_return co_await query(std::move(request));
   }
-  if (const auto* forget = std::get_if<protocol::ForgetRequest>(&request)) {
-    auto done = co_await worker_.run("forgetting",
-                                     [this, wish = *forget] { return analysis_.forget(wish); });
-    if (forget->port == 0 && result_->hosts.contains(forget->name)) {
-      forgotten_.insert(forget->name);
-      controls_.release(forget->name);
-      co_await save_controls();
-    }
-    co_return done;
+  if (auto* wish = std::get_if<protocol::ForgetRequest>(&request)) {
+    co_return co_await forget(std::move(*wish));
+  }
+  if (const auto* verified = std::get_if<protocol::Verified>(&request)) {
+    co_await worker_.run("ending the findings", [this, news = *verified] { analysis_.take(news); });
+    co_await analyse();
+    co_return protocol::Done();
   }
   if (const auto* drain = std::get_if<protocol::DrainRequest>(&request)) {
     // A prolog is waiting, so this answer does not wait for the disk.
@@ -127,7 +125,56 @@ Task<protocol::Message> Collector::answer(Caller& caller, protocol::Message requ
     }
     co_return done;
   }
-  throw Error("this is a collector, which does not take that request");
+  co_return follow_run(caller, std::move(request));
+}
+
+Task<protocol::Done> Collector::forget(protocol::ForgetRequest request) {
+  const std::vector<std::string> names =
+      request.hosts.empty() ? std::vector{request.name} : request.hosts;
+  auto done = co_await worker_.run(
+      "forgetting", [this, names, port = request.port] { return analysis_.forget(names, port); },
+      1min);
+  for (const std::string& name : names) {
+    if (request.port == 0 && result_->hosts.contains(name)) {
+      forgotten_.insert(name);
+      controls_.release(name);
+    }
+  }
+  co_await save_controls();
+  co_return done;
+}
+
+protocol::Message Collector::follow_run(Caller& caller, protocol::Message request) {
+  if (auto* piece = std::get_if<protocol::PlanPiece>(&request)) {
+    if (caller.plan.size() + piece->cables.size() > fabric::kMostPlannedCables) {
+      throw Error(fmt::format("a plan has at most {} cables", fabric::kMostPlannedCables));
+    }
+    std::ranges::move(piece->cables, std::back_inserter(caller.plan));
+    return protocol::Done();
+  }
+  if (auto* wish = std::get_if<protocol::RunRequest>(&request)) {
+    if (const auto other = run_.lock(); other && !other->has_ended()) {
+      throw Error("another `accept` or `verify` is running");
+    }
+    const LoadRun::Services services{
+        cluster_,
+        [this] {
+          return worker_.run("listing the ports", [this] { return analysis_.load_site(); }, 1min);
+        },
+        [this] {
+          return worker_.run("asking for a sweep", [this] { return analysis_.read_fully(); }, 1min);
+        },
+        [this]() -> const RoundResult& { return *result_; },
+        [this](const Report& report) {
+          return worker_.run(
+              "making the page", [this, report] { return analysis_.page_of(report); }, 1min);
+        }};
+    run_ = caller.run =
+        LoadRun::start(executor_, services, std::move(*wish), std::exchange(caller.plan, {}));
+  } else if (!std::holds_alternative<protocol::Poll>(request) || !caller.run) {
+    throw Error("this is a collector, which does not take that request");
+  }
+  return caller.run->poll();
 }
 
 Task<protocol::Message> Collector::query(protocol::Message question) {
@@ -186,6 +233,9 @@ Task<> Collector::analyse() {
       },
       kRoundLimit);
   controls_.restore(*result_);
+  if (controls_.follow(*result_)) {
+    co_await save_controls();
+  }
 }
 
 Task<> Collector::keep_analysing() {

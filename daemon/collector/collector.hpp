@@ -4,6 +4,7 @@
 
 #include "daemon/collector/analysis.hpp"
 #include "daemon/collector/controls.hpp"
+#include "daemon/collector/load/load_run.hpp"
 #include "daemon/collector/queue.hpp"
 #include "lib/async/worker.hpp"
 #include "lib/net/channel.hpp"
@@ -31,11 +32,15 @@ class Collector {
   struct Caller {
     std::string address;
     std::shared_ptr<const HostStatus> status;
+    fabric::CablingPlan plan;
+    std::shared_ptr<LoadRun> run;
   };
 
   Task<> serve(net::Connection connection);
   Task<protocol::Message> answer(Caller& caller, protocol::Message request);
   Task<protocol::Message> query(protocol::Message question);
+  protocol::Message follow_run(Caller& caller, protocol::Message request);
+  Task<protocol::Done> forget(protocol::ForgetRequest request);
   protocol::Ack take(Caller& caller, protocol::Beat beat);
   void add_standing(const std::string& host, protocol::Ack& ack) const;
   Task<> analyse();
@@ -52,6 +57,7 @@ class Collector {
   Worker worker_{1};  // the analysis's
   Controls controls_;
   Inbox inbox_;
+  std::weak_ptr<LoadRun> run_;
   std::shared_ptr<const RoundResult> result_;
   Queue queries_;                    // one at a time, so that a round never waits behind many
   std::set<std::string> forgotten_;  // hosts whose agents are yet to be told

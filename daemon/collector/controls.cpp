@@ -5,9 +5,11 @@
 
 #include <algorithm>
 
+#include "daemon/collector/planned_work.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
+#include "lib/report/symptom.hpp"
 
 namespace ibmedic::collector {
 namespace {
@@ -15,11 +17,12 @@ namespace {
 constexpr std::size_t kMostSilences = 20'000;
 constexpr std::size_t kLongestReason = 500;
 constexpr Duration kLongestSilence = 24h * 366;
+constexpr UnixTime kDay = 24 * 3600;
 constexpr Duration kLongestPause = 24h * 7;
 
 // A silence on a mistyped name would be found out only when the alarm goes off.
 std::set<std::string> known_names(const RoundResult& result) {
-  std::set<std::string> names;
+  std::set<std::string> names = {std::string(Silence::kAll)};
   for (const auto& [host, view] : result.hosts) {
     names.insert(host);
   }
@@ -37,6 +40,14 @@ std::set<std::string> known_names(const RoundResult& result) {
   return names;
 }
 
+// A pass of `verify` on the part or its whole host, or a new cable.
+bool ends_hold(const Finding& finding, const protocol::DrainRecord& drain) {
+  const bool on_it = part_id(finding.subject) == drain.part;
+  return finding.since >= drain.time &&
+         (finding.code == "verified" ? on_it || finding.subject.kind == Subject::Kind::kHost
+                                     : finding.code == "cable_replaced" && on_it);
+}
+
 protocol::Done logged(const std::string& line) {
   spdlog::info("{}", printable(line));
   return {{line}};
@@ -52,6 +63,9 @@ protocol::ControlState merge(const protocol::ControlState& saved, protocol::Cont
   std::ranges::copy_if(saved.silences, std::back_inserter(fresh.silences),
                        [&](const Silence& old) { return !renewed.contains({old.name, old.port}); });
   fresh.drained.insert(saved.drained.begin(), saved.drained.end());
+  fresh.drains.insert(fresh.drains.begin(), saved.drains.begin(), saved.drains.end());
+  fresh.awaited.insert(saved.awaited.begin(), saved.awaited.end());
+  fresh.off_before.insert(saved.off_before.begin(), saved.off_before.end());
   if (fresh.paused_until == 0) {
     fresh.paused_until = saved.paused_until;
     fresh.pause_reason = saved.pause_reason;
@@ -67,45 +81,112 @@ void Controls::restore(const RoundResult& result) {
 
 protocol::Done Controls::take(const protocol::SilenceRequest& request, const RoundResult& result) {
   const UnixTime now = unix_now();
-  const std::set<std::string> names(request.names.begin(), request.names.end());
-  const std::string what =
-      describe(LinkEnd{.name = name_hosts(request.names), .port = request.port});
-  std::vector<Silence> silences = state_.silences;
-  std::erase_if(silences, [now](const Silence& old) { return old.until <= now; });
-  const std::size_t replaced = std::erase_if(silences, [&](const Silence& old) {
-    return old.port == request.port && names.contains(old.name);
-  });
+  const fabric::Topology& topology = *result.fabric->topology;
+  std::set<std::string> names(request.names.begin(), request.names.end());
+  const std::vector<std::string> leaves =
+      request.with_leaves ? leaves_of(topology, names) : std::vector<std::string>();
+  names.insert(leaves.begin(), leaves.end());
+  const bool is_all = names.contains(std::string(Silence::kAll));
+  const std::string what = is_all
+                               ? "the whole fabric"
+                               : describe(LinkEnd{.name = name_hosts({names.begin(), names.end()}),
+                                                  .port = request.port});
+  const UnixTime from = std::max(request.from, now);
+  const UnixTime until = from + request.seconds;
+  const auto is_replaced = [&](const Silence& old) {
+    return old.port == request.port && names.contains(old.name) && old.until > now &&
+           (request.seconds == 0 || (old.from < until && from < old.until));
+  };
   if (request.seconds == 0) {
-    if (replaced == 0) {
+    if (std::ranges::none_of(state_.silences, is_replaced)) {
       throw Error(fmt::format("{} is not silenced", printable(what)));
     }
-    state_.silences = std::move(silences);
+    for (Silence& silence : state_.silences) {
+      silence.until = is_replaced(silence) ? now : silence.until;
+    }
+    follow(result);
     return logged(fmt::format("The silence on {} has ended.", what));
   }
-  if (request.seconds * 1s > kLongestSilence || request.reason.size() > kLongestReason ||
-      silences.size() + names.size() > kMostSilences) {
+  if ((until - now) * 1s > kLongestSilence ||
+      std::max(request.reason.size(), request.by.size()) > kLongestReason ||
+      state_.silences.size() - std::ranges::count_if(state_.silences, is_replaced) + names.size() >
+          kMostSilences) {
     throw Error(fmt::format("the limits are a year, a reason of {} bytes, and {} silences",
                             kLongestReason, kMostSilences));
   }
-  const std::set<std::string> known = known_names(result);
   std::vector<std::string> unknown;
-  std::ranges::set_difference(names, known, std::back_inserter(unknown));
+  std::ranges::set_difference(names, known_names(result), std::back_inserter(unknown));
   if (unknown.size() == names.size()) {
     throw Error(fmt::format("the collector knows no host or switch called {}",
                             printable(name_hosts(request.names))));
   }
+  std::erase_if(state_.silences, is_replaced);
   for (const std::string& name : names) {
-    silences.push_back(
-        {name, request.port, now + request.seconds, request.reason, request.allow_jobs});
+    state_.silences.push_back({name, request.port, until, request.reason, request.allow_jobs,
+                               from > now ? from : 0, request.by});
   }
-  state_.silences = std::move(silences);
-  protocol::Done done = logged(fmt::format("Silenced {} for {}: {}", what,
-                                           format_duration(request.seconds * 1s), request.reason));
+  protocol::Done done =
+      logged(fmt::format("Silenced {} for {}{}: {}", what, format_duration(request.seconds * 1s),
+                         from > now ? " from " + format_time(from) : "", request.reason));
   if (!unknown.empty()) {
     done.lines.push_back(
         fmt::format("Of these, the collector does not know {}.", name_hosts(unknown)));
   }
+  if (request.with_leaves && leaves.empty()) {
+    done.lines.emplace_back("No leaf is known to have only these hosts.");
+  }
+  std::ranges::move(describe_cut_off(topology, names, request.port),
+                    std::back_inserter(done.lines));
+  if (is_all) {
+    note_hosts_off(result);
+  }
   return done;
+}
+
+// Those that were off anyway, as to save power, are not awaited afterwards.
+void Controls::note_hosts_off(const RoundResult& result) {
+  state_.off_before.clear();
+  for (const auto& [host, view] : result.hosts) {
+    if (view.presence == Presence::kDeparted && !state_.awaited.contains(host)) {
+      state_.off_before.insert(host);
+    }
+  }
+}
+
+bool Controls::follow(const RoundResult& result) {
+  const UnixTime now = unix_now();
+  const auto is_off = [&](const std::string& host) {
+    const auto view = result.hosts.find(host);
+    return view != result.hosts.end() && view->second.presence == Presence::kDeparted;
+  };
+  if (!restored_) {
+    return false;
+  }
+  std::size_t changes = std::erase_if(state_.silences, [&](const Silence& silence) {
+    const bool has_ended =
+        silence.until <= now && silence.from < silence.until && silence.port == 0;
+    if (has_ended && silence.name == Silence::kAll) {
+      for (const auto& [host, view] : result.hosts) {
+        if (is_off(host) && !state_.off_before.contains(host)) {
+          state_.awaited.try_emplace(host, silence.until);
+        }
+      }
+    } else if (has_ended && is_off(silence.name)) {
+      state_.awaited.try_emplace(silence.name, silence.until);
+    }
+    return silence.until <= now;
+  });
+  changes += std::erase_if(state_.awaited, [&](const auto& host) { return !is_off(host.first); });
+  changes +=
+      std::erase_if(state_.off_before, [&](const std::string& host) { return !is_off(host); });
+  changes += std::erase_if(state_.drains, [&](const protocol::DrainRecord& drain) {
+    const auto own = result.findings.find(drain.host);
+    return (!drain.holds && now - drain.time > kDay) ||
+           (own != result.findings.end() &&
+            std::ranges::any_of(own->second,
+                                [&](const Finding& one) { return ends_hold(one, drain); }));
+  });
+  return changes > 0;
 }
 
 protocol::Done Controls::take(const protocol::PauseRequest& request) {
@@ -133,8 +214,41 @@ protocol::Done Controls::take(const protocol::DrainRequest& request, const Round
   }
   if (state_.drained.insert(request.host).second) {
     spdlog::warn("{} is to be drained: {}", printable(request.host), printable(request.reason));
+    note_drain(request, result);
   }
-  return {};
+  // The answer to a request for a place has a line only to refuse it.
+  return request.granted && is_held(request.host) ? protocol::Done{{"held"}} : protocol::Done();
+}
+
+// Only a fault of its own counts, not one that cut it off. With no finding here, its own check has
+// found it, and the code stands for the part.
+void Controls::note_drain(const protocol::DrainRequest& request, const RoundResult& result) {
+  std::set<std::string> parts;
+  bool is_victim = false;
+  if (const auto own = result.findings.find(request.host); own != result.findings.end()) {
+    for (const Finding& finding : own->second) {
+      is_victim =
+          is_victim || (!finding.cut_off_hosts.empty() && finding.severity == Severity::kCritical);
+      if (convicted_host(finding) == request.host) {
+        parts.insert(part_id(finding.subject));
+      }
+    }
+  }
+  if (parts.empty() && !is_victim) {
+    parts.insert(request.reason.substr(0, std::min<std::size_t>(request.reason.find(':'), 40)));
+  }
+  for (const std::string& part : parts) {
+    const bool again = std::erase_if(state_.drains, [&](const protocol::DrainRecord& old) {
+                         return old.host == request.host && old.part == part;
+                       }) > 0;
+    state_.drains.push_back({request.host, part, unix_now(), again});
+  }
+}
+
+bool Controls::is_held(const std::string& host) const {
+  return std::ranges::any_of(state_.drains, [&](const protocol::DrainRecord& drain) {
+    return drain.holds && drain.host == host;
+  });
 }
 
 std::string Controls::why_not_drain(const std::string& host, const RoundResult& result) {
@@ -154,6 +268,10 @@ void Controls::release(const std::string& host) {
   if (state_.drained.erase(host) > 0) {
     spdlog::info("{} no longer counts as drained", printable(host));
   }
+  // An operator has resumed it by hand.
+  for (protocol::DrainRecord& drain : state_.drains) {
+    drain.holds = drain.holds && drain.host != host;
+  }
 }
 
 std::size_t Controls::drain_cap(const RoundResult& result) const {
@@ -164,13 +282,15 @@ void Controls::add_orders(const std::string& host, protocol::Ack& ack) const {
   const UnixTime now = unix_now();
   std::ranges::copy_if(state_.silences, std::back_inserter(ack.silences), [&](const Silence& one) {
     const auto covers = [&](const Finding& finding) { return one.covers(finding); };
-    return one.until > now && (one.name == host || std::ranges::any_of(ack.findings, covers));
+    return one.holds_at(now) && (one.name == host || one.name == Silence::kAll ||
+                                 std::ranges::any_of(ack.findings, covers));
   });
   if (state_.paused_until > now) {
     ack.paused_until = Clock::now() + (state_.paused_until - now) * 1s;
   }
   ack.drained = state_.drained.contains(host);
   ack.observe_only = observe_only_;
+  ack.awaits_proof = is_held(host);
 }
 
 }  // namespace ibmedic::collector

@@ -26,6 +26,10 @@ class Controls {
   protocol::Done take(const protocol::DrainRequest& request, const RoundResult& result);
   void release(const std::string& host);
 
+  // Ends the silences that are over, and what hosts were awaited or held for. Returns whether the
+  // state has changed.
+  bool follow(const RoundResult& result);
+
   void add_orders(const std::string& host, protocol::Ack& ack) const;
 
   std::size_t drain_cap(const RoundResult& result) const;
@@ -33,6 +37,9 @@ class Controls {
   const protocol::ControlState& state() const { return state_; }
 
  private:
+  void note_hosts_off(const RoundResult& result);
+  void note_drain(const protocol::DrainRequest& request, const RoundResult& result);
+  bool is_held(const std::string& host) const;
   std::string why_not_drain(const std::string& host, const RoundResult& result);
 
   policy::Cap cap_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lib/base/error.hpp"
+#include "lib/diagnosis/cabling/differences.hpp"
 
 namespace ibmedic {
 namespace {
@@ -45,7 +46,7 @@ void FabricJudge::adopt_saved_links(const fabric::Topology& topology) {
   const auto own = candidates.find(key_);
   if (!history_.knows_any_of(topology) && (own == candidates.end() || !fits(*own)) &&
       std::ranges::none_of(candidates, fits)) {
-    history_.restore(fabric::save_links({}, {}));
+    history_.restore(fabric::save_links({}, {}, {}));
   }
 }
 
@@ -133,6 +134,7 @@ void FabricJudge::judge(std::shared_ptr<const Fabric> named) {
   fabric_ = named;
   history_.observe(std::move(named));
   readings.signals = std::make_shared<const fabric::Signals>(history_.signals());
+  readings.comparison = history_.comparison();
   unread_note_ = fabric::note_unread(fabric_->topology, *readings.signals);
   save_links();
 }
@@ -166,6 +168,9 @@ FabricView FabricJudge::view() const {
   fabric::add_bit_errors(*view.topology, *view.readings[0].signals, view.errors);
   view.findings = history_.findings();
   view.notes = {restore_note_, unread_note_};
+  if (const auto& comparison = history_.comparison()) {
+    std::ranges::move(cabling_notes(*comparison), std::back_inserter(view.notes));
+  }
   return view;
 }
 

@@ -18,6 +18,9 @@ class FabricJudge {
   // Counters that it lacks stay as they were.
   void take(fabric::Fabric fabric);
   void forget_growth() { growth_ = {}; }
+  void set_plan(std::shared_ptr<const fabric::CablingPlan> plan) {
+    history_.set_plan(std::move(plan));
+  }
   void set_names(fabric::NodeNameMap names);
   void set_agent_ports(std::shared_ptr<const std::vector<fabric::AgentPort>> ports);
   void set_hosts(HostStates hosts) { history_.set_hosts(std::move(hosts)); }
@@ -25,6 +28,7 @@ class FabricJudge {
 
   [[nodiscard]] FabricView view() const;
   [[nodiscard]] std::uint64_t generation() const { return draft_.generation; }
+  [[nodiscard]] const std::shared_ptr<const fabric::Fabric>& latest() const { return fabric_; }
   [[nodiscard]] bool undecided() const { return history_.undecided(); }
   [[nodiscard]] bool has_saved_links() const { return restored_; }
 

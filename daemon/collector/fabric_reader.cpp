@@ -78,12 +78,13 @@ void FabricReader::run(const std::stop_token& stop) {
       follow_files();
     }
     const bool early = hurry && now >= next_hurry_ && now >= rested_at_;
-    if (sweeps() && (early || now >= next_sweep_)) {
+    const bool full = applied_.full_readings > full_readings_;
+    if (sweeps() && (full || early || now >= next_sweep_)) {
       if (hurry) {
         tell(&Told::hurry, false);
       }
       next_hurry_ = early ? now + settings_.counter_interval : next_hurry_;
-      sweep(early ? Depth::kTables : Depth::kChanges, stop);
+      sweep(full ? Depth::kEverything : early ? Depth::kTables : Depth::kChanges, stop);
       on_sweep_();
     }
     std::unique_lock lock(mutex_);
@@ -112,6 +113,7 @@ bool FabricReader::take_news() {
 
 void FabricReader::take(FollowedFiles::Content content) {
   const std::lock_guard lock(judging_);
+  judge_.set_plan(std::move(content.plan));
   judge_.set_names(std::move(content.names));
   if (!has_swept_ && (!fabric_.topology.empty() || !fabric_.physical.empty())) {
     fabric::add_rows(content.rows, content.fabric);
@@ -161,6 +163,7 @@ fabric::Fabric FabricReader::read_fabric(Depth depth, const std::stop_token& sto
 
 void FabricReader::sweep(Depth depth, const std::stop_token& stop) {
   const Instant start = Clock::now();
+  const std::uint64_t asked = applied_.full_readings;
   std::optional<fabric::Fabric> swept;
   std::string failure;
   try {
@@ -177,12 +180,18 @@ void FabricReader::sweep(Depth depth, const std::stop_token& stop) {
 
   const std::lock_guard lock(judging_);
   draft_ = {.local_port = opened_port_};
+  full_readings_ = asked;
   // Where no sweep has ever worked, as on Ethernet, none is waited for.
   stale_ = !swept && (has_swept_ || judge_.has_saved_links());
   if (swept) {
     const std::uint64_t generation = judge_.generation();
     sweep_note_.clear();
     judge_.take(std::move(*swept));
+    // Whoever has asked for it takes it within moments.
+    if (depth == Depth::kEverything || end > full_until_) {
+      full_ = depth == Depth::kEverything ? judge_.latest() : nullptr;
+      full_until_ = end + 1min;
+    }
     const bool changed = std::exchange(has_swept_, true) && generation != judge_.generation();
     if (changed || judge_.undecided()) {
       next_sweep_ = std::min(next_sweep_, std::max(end + kSecondLook, rested_at_));
@@ -203,6 +212,8 @@ void FabricReader::sweep(Depth depth, const std::stop_token& stop) {
 void FabricReader::publish() {
   auto view = std::make_shared<FabricView>(judge_.view());
   view->stale = stale_;
+  view->full_readings = sweeps() ? full_readings_ : UINT64_MAX;
+  view->readings[0].full = full_;
   view->notes.insert(view->notes.begin(), {sweep_note_, file_note_});
   view->notes.insert(view->notes.end(), overdue_.begin(), overdue_.end());
   std::erase(view->notes, "");

@@ -27,6 +27,7 @@ class FabricReader {
     std::shared_ptr<const std::vector<fabric::AgentPort>> ports;
     std::shared_ptr<const HostStates> hosts;
     bool hurry = false;
+    std::uint64_t full_readings = 0;  // that it has asked for
   };
 
   // Throws Error where a file is wrong. Its thread calls `on_sweep` after each sweep.
@@ -83,6 +84,9 @@ class FabricReader {
   FabricJudge judge_;
   State draft_;
   bool stale_ = false;
+  std::uint64_t full_readings_ = 0;  // that have been tried
+  std::shared_ptr<const fabric::Fabric> full_;
+  Instant full_until_;
   std::string sweep_note_;
   std::string file_note_;
   std::vector<std::string> overdue_;

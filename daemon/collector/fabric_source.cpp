@@ -38,7 +38,7 @@ FabricSource::FabricSource(const Config& config, SavedFabrics saved)
     : config_(config), saved_(std::move(saved)) {
   const FabricConfig plain = plain_fabric(config);
   if (config.fabrics.empty() || !plain.topology.empty() || !plain.physical.empty() ||
-      !config.sweep.device.empty()) {
+      !plain.cabling.empty() || !config.sweep.device.empty()) {
     mad::PortChoice port = sweep_port(config);
     port.fits = [this](const std::string& device, int number) {
       const std::lock_guard lock(mutex_);
@@ -132,6 +132,7 @@ bool FabricSource::try_another_port(const std::stop_token& stop) {
     } else if (!is_known) {
       reader->tell(&Told::ports, told_.ports);
       reader->tell(&Told::hosts, told_.hosts);
+      reader->tell(&Told::full_readings, told_.full_readings);
       found_ports_.insert(name);
       readers_.push_back(reader);
     }

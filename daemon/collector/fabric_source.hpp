@@ -22,6 +22,13 @@ class FabricSource {
   // it adds at most one sweep in each counter_interval.
   void sweep_soon() { tell(&Told::hurry, true); }
 
+  // Reads all that a load may change. It has been tried once the view's full_readings is the
+  // result.
+  std::uint64_t read_fully() {
+    tell(&Told::full_readings, ++full_readings_);
+    return full_readings_;
+  }
+
   // These show in the view a moment later. Setting the same again costs only a comparison.
   void set_agent_ports(std::vector<fabric::AgentPort> ports);  // adapters take their agents' names
   void set_hosts(std::shared_ptr<const HostStates> hosts) { tell(&Told::hosts, std::move(hosts)); }
@@ -64,6 +71,7 @@ class FabricSource {
   ViewJoiner joiner_;
   std::vector<NamedView> parts_;
   Search search_;
+  std::uint64_t full_readings_ = 0;
   std::shared_ptr<const std::vector<fabric::AgentPort>> agent_ports_;
   std::shared_ptr<const FabricView> view_;
 

@@ -52,6 +52,7 @@ void add_verdicts(const NamedView& part, FabricView& whole) {
     whole.fresh.insert(part.name);
   }
   whole.routes_changed_at = std::max(whole.routes_changed_at, view.routes_changed_at);
+  whole.full_readings = std::min(whole.full_readings, view.full_readings);
   whole.saved.insert(view.saved.begin(), view.saved.end());
 }
 
@@ -70,6 +71,31 @@ std::shared_ptr<const fabric::Counters> FabricView::all_counters() const {
     all->insert(part.counters->begin(), part.counters->end());
   }
   return all;
+}
+
+std::optional<Cabling> FabricView::cabling() const {
+  std::optional<Cabling> all;
+  for (const Readings& part : readings) {
+    if (part.comparison) {
+      Cabling& sum = all ? *all : all.emplace();
+      sum.matched += part.comparison->cabling.matched;
+      for (const auto list : {&Cabling::miswired, &Cabling::missing, &Cabling::unplanned}) {
+        std::ranges::copy(part.comparison->cabling.*list, std::back_inserter(sum.*list));
+      }
+    }
+  }
+  return all;
+}
+
+void FabricView::identify_cables(const std::function<fabric::Guid(const Subject&)>& guid_of,
+                                 Finding& finding) const {
+  const auto own = std::ranges::find(readings, finding.fabric, &Readings::fabric);
+  if (own != readings.end()) {
+    add_serials(*own->signals, guid_of, finding);
+    if (own->comparison) {
+      add_labels(*own->comparison->labels, guid_of, finding);
+    }
+  }
 }
 
 FabricView ViewJoiner::join(std::span<const NamedView> parts) {

@@ -10,9 +10,10 @@
 #include <vector>
 
 #include "lib/base/time.hpp"
+#include "lib/diagnosis/cabling/compare.hpp"
 #include "lib/diagnosis/sweep/signals.hpp"
 #include "lib/fabric/counters.hpp"
-#include "lib/fabric/routes.hpp"
+#include "lib/fabric/fabric.hpp"
 
 namespace ibmedic {
 
@@ -22,7 +23,7 @@ using SavedFabrics = std::map<std::string, std::shared_ptr<const std::string>>;
 
 // What is known of the switches and cables at one time. It never changes once published.
 struct FabricView {
-  // What has been read of one fabric's ports. No pointer is null.
+  // What has been read of one fabric's ports.
   struct Readings {
     std::string fabric;
     fabric::LinkId first_link = 0;
@@ -31,6 +32,9 @@ struct FabricView {
     std::shared_ptr<const fabric::Signals> signals = std::make_shared<fabric::Signals>();
     std::shared_ptr<const fabric::PhysicalLayer> physical =
         std::make_shared<fabric::PhysicalLayer>();
+    // Only these may be null.
+    std::shared_ptr<const fabric::Fabric> full;            // a full reading that was just asked for
+    std::shared_ptr<const fabric::Comparison> comparison;  // with its cabling plan
   };
 
   // Never null. Empty while no file is configured and no sweep has succeeded.
@@ -49,9 +53,15 @@ struct FabricView {
   std::set<std::string> fresh;     // the names of the others
   std::vector<std::string> notes;  // for the report: why nothing is known, or it may be stale
   SavedFabrics saved;
+  std::uint64_t full_readings = UINT64_MAX;  // that every fabric has tried
 
   [[nodiscard]] const Readings& readings_of(fabric::LinkId link) const;
   [[nodiscard]] std::shared_ptr<const fabric::Counters> all_counters() const;
+  [[nodiscard]] std::optional<Cabling> cabling() const;  // of all fabrics that have a plan
+
+  // Gives its cables their serials and labels. `guid_of` finds a host's port.
+  void identify_cables(const std::function<fabric::Guid(const Subject&)>& guid_of,
+                       Finding& finding) const;
 };
 
 struct NamedView {

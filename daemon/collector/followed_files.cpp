@@ -15,8 +15,9 @@ constexpr double kShortestWait = 3600;
 constexpr double kMissedWrites = 3;
 
 std::vector<std::filesystem::path> paths_of(const fabric::FabricFiles& files,
-                                            const std::vector<std::string>& physical) {
-  std::vector<std::filesystem::path> paths(physical.begin(), physical.end());
+                                            const FabricConfig& fabric) {
+  std::vector<std::filesystem::path> paths(fabric.physical.begin(), fabric.physical.end());
+  paths.insert(paths.end(), fabric.cabling.begin(), fabric.cabling.end());
   paths.insert(paths.end(), {files.topology, files.routes, files.node_name_map});
   return paths;
 }
@@ -26,10 +27,15 @@ std::vector<std::filesystem::path> paths_of(const fabric::FabricFiles& files,
 FollowedFiles::FollowedFiles(const FabricConfig& fabric, const std::string& node_name_map)
     : files_{.topology = fabric.topology, .routes = fabric.routes, .node_name_map = node_name_map},
       physical_(fabric.physical),
-      changes_(paths_of(files_, physical_)) {}
+      cabling_(fabric.cabling),
+      changes_(paths_of(files_, fabric)) {}
 
 FollowedFiles::Content FollowedFiles::read() {
   Content content{.rows = fabric::load_port_rows(physical_)};
+  if (!cabling_.empty()) {
+    content.plan = std::make_shared<fabric::CablingPlan>(
+        fabric::read_cabling_plan(cabling_, files_.node_name_map));
+  }
   fabric::Fabric& read = content.fabric;
   if (!files_.topology.empty()) {
     read = fabric::load_fabric(files_);

@@ -7,6 +7,7 @@
 
 #include "daemon/collector/file_changes.hpp"
 #include "lib/config/config.hpp"
+#include "lib/fabric/cabling/plan.hpp"
 #include "lib/fabric/load.hpp"
 #include "lib/fabric/names.hpp"
 
@@ -20,6 +21,7 @@ class FollowedFiles {
     fabric::Fabric fabric;
     fabric::NodeNameMap names;  // for a sweep
     std::vector<fabric::PortRow> rows;
+    std::shared_ptr<const fabric::CablingPlan> plan;  // null where none is configured
   };
 
   FollowedFiles(const FabricConfig& fabric, const std::string& node_name_map);
@@ -40,6 +42,7 @@ class FollowedFiles {
 
   fabric::FabricFiles files_;
   std::vector<std::string> physical_;
+  std::vector<std::string> cabling_;
   FileChanges changes_;
   std::map<std::string, Writes> writes_;
 };

@@ -95,13 +95,16 @@ std::string links_document(const RoundResult& result) {
   Links links(result.report.findings);
   web::LongArray all;
   for (fabric::LinkId id = 0; id < topology.links.size(); ++id) {
-    const Subject subject = fabric::link_subject(topology, id);
+    Subject subject = fabric::link_subject(topology, id);
+    const FabricView::Readings& readings = result.fabric->readings_of(id);
+    if (readings.comparison) {
+      add_labels(*readings.comparison->labels, subject.ends);
+    }
     Json link = links.describe(subject);
     if (const fabric::Rate rate = topology.links[id].active; rate.known()) {
       link["rate"] = fabric::to_string(rate);
       link["gbps"] = fabric::gigabits(rate);
     }
-    const FabricView::Readings& readings = result.fabric->readings_of(id);
     put_known(link, "fabric", readings.fabric);
     for (const std::size_t side : {0U, 1U}) {
       add_signal(readings, subject.ends.at(side), link["ends"][side]);

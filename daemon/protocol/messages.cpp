@@ -29,6 +29,11 @@ namespace diagnosis {
 IBMEDIC_FIELDS(SavedHost, status, address, used_ports, departed)
 }
 
+namespace fabric {
+IBMEDIC_FIELDS(PlannedEnd, name, label, place, guid, number, device)
+IBMEDIC_FIELDS(PlannedCable, ends, label, source)
+}  // namespace fabric
+
 namespace probes {
 IBMEDIC_FIELDS(Offer, purpose, from, to, address, qpn, psn, bytes, seconds, streams, requested)
 IBMEDIC_FIELDS(Acceptance, qpn, psn, memory_address, rkey, atomics, busy, ip, cm_port, reads,
@@ -47,15 +52,24 @@ IBMEDIC_FIELDS(Incident, finding, ended)
 IBMEDIC_FIELDS(JobHistory, incidents, growth)
 IBMEDIC_FIELDS(DocumentRequest, kind, name, port, seconds, limit)
 IBMEDIC_FIELDS(Ack, peers, peers_version, used_ports, forget_ports, findings, silences,
-               paused_until, drained, observe_only, expected_ports, name)
+               paused_until, drained, observe_only, expected_ports, name, awaits_proof)
 IBMEDIC_FIELDS(StandingRequest, host)
 IBMEDIC_FIELDS(HostRequest, slurm_name, proof)
 IBMEDIC_FIELDS(ReportReply, json)
-IBMEDIC_FIELDS(ForgetRequest, name, port, proof)
-IBMEDIC_FIELDS(SilenceRequest, names, port, seconds, reason, proof, allow_jobs)
+IBMEDIC_FIELDS(ForgetRequest, name, port, proof, hosts)
+IBMEDIC_FIELDS(SilenceRequest, names, port, seconds, reason, proof, allow_jobs, from, by,
+               with_leaves)
 IBMEDIC_FIELDS(PauseRequest, seconds, proof, reason)
 IBMEDIC_FIELDS(DrainRequest, host, reason, proof, granted)
-IBMEDIC_FIELDS(ControlState, silences, paused_until, drained, pause_reason)
+IBMEDIC_FIELDS(DrainRecord, host, part, time, holds)
+IBMEDIC_FIELDS(ControlState, silences, paused_until, drained, pause_reason, drains, awaited,
+               off_before)
+IBMEDIC_FIELDS(PlanPiece, cables)
+IBMEDIC_FIELDS(RunRequest, name, port, hosts, seconds, takes_busy, wants_page)
+IBMEDIC_FIELDS(Verified, record, cables)
+IBMEDIC_FIELDS(RunState, step, report, page, verified)
+IBMEDIC_FIELDS(LoadRequest, peers, start, seconds)
+IBMEDIC_FIELDS(LoadState, done, busy, outcomes, findings)
 IBMEDIC_FIELDS(Done, lines)
 IBMEDIC_FIELDS(WitnessRequest, port, asker)
 IBMEDIC_FIELDS(CheckRequest, peers, deadline)
@@ -71,7 +85,8 @@ constexpr std::array<std::string_view, std::variant_size_v<Message>> kTypes = {
     "forget",  "done",         "describe",  "host",     "witness",      "testimony",
     "offer",   "acceptance",   "check",     "probe",    "agent_memory", "saved_host",
     "silence", "pause",        "drain",     "desk",     "directory",    "directory_reply",
-    "recall",  "recollection", "document",  "standing", "own_host"};
+    "recall",  "recollection", "document",  "standing", "own_host",     "plan_piece",
+    "run",     "poll",         "run_state", "verified", "load",         "load_state"};
 static_assert(!kTypes.back().empty());
 
 template <std::size_t Index = 0>

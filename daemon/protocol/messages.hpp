@@ -10,6 +10,7 @@
 #include "lib/diagnosis/check_verdict.hpp"
 #include "lib/diagnosis/evidence/evidence.hpp"
 #include "lib/diagnosis/observations.hpp"
+#include "lib/fabric/cabling/plan.hpp"
 #include "lib/report/report.hpp"
 #include "probes/offer.hpp"
 
@@ -55,6 +56,8 @@ struct Ack {
   bool observe_only = false;
   std::optional<std::vector<std::string>> expected_ports;  // once the collector can tell
   std::string name;  // that which the host had before, for one that asks
+  bool awaits_proof =
+      false;  // it was drained twice for one part, and stays out until `verify` passes
 };
 
 // What a collector knows of a host at this moment. It travels as a ReportRequest does, and the
@@ -108,6 +111,7 @@ struct ForgetRequest {
   std::string name;  // a host, or an end of a link
   int port = 0;
   std::string proof;
+  std::vector<std::string> hosts;  // in place of `name`
 };
 struct SilenceRequest {
   std::vector<std::string> names;
@@ -116,13 +120,17 @@ struct SilenceRequest {
   std::string reason;
   std::string proof;
   bool allow_jobs = false;
+  UnixTime from = 0;  // 0: now
+  std::string by;
+  bool with_leaves = false;  // that have no other hosts
 };
 struct PauseRequest {
   std::uint32_t seconds = 0;  // the same
   std::string proof;
   std::string reason;
 };
-// For a place under the cap. The Done has no line where there is one, and else says why not.
+// For a place under the cap. The Done has no line where there is one, and else says why not. Where
+// it is `granted`, a line says that the host now awaits proof.
 struct DrainRequest {
   std::string host;
   std::string reason;  // empty: it gives its place up
@@ -131,6 +139,51 @@ struct DrainRequest {
 };
 struct Done {
   std::vector<std::string> lines;
+};
+
+// From `accept` or `verify` to a collector, on one connection: the pieces of a cabling plan, each
+// answered by a Done, then a RunRequest, and then Polls. These two are answered by a RunState. The
+// run stops when the polls do.
+struct PlanPiece {
+  fabric::CablingPlan cables;
+};
+
+struct RunRequest {
+  std::string name;  // of the part to verify; empty: accept the cluster
+  int port = 0;
+  std::vector<std::string> hosts;  // that may be loaded; empty: all
+  std::uint32_t seconds = 0;
+  bool takes_busy = false;
+  bool wants_page = false;
+};
+
+struct Poll {};
+
+// A part has passed. It goes to that part's agents, and then to each collector as a change does.
+struct Verified {
+  Finding record;
+  std::vector<Subject> cables;
+};
+
+struct RunState {
+  std::string step;
+  std::string report;  // JSON, once it has ended
+  std::string page;    // the page's documents
+  std::optional<Verified> verified;
+};
+
+// From a collector to an agent, and then Polls in the same way. The answers are LoadStates.
+struct LoadRequest {
+  PeerLists peers;  // one for each port that is to send
+  Instant start;
+  std::uint32_t seconds = 0;
+};
+
+struct LoadState {
+  bool done = false;
+  std::vector<std::string> busy;  // the keys of the ports that jobs use
+  std::vector<Outcome> outcomes;
+  std::vector<Finding> findings;  // of the ports' counters
 };
 
 // From one agent to another. The answers are a HostStatus and a Testimony.
@@ -169,12 +222,24 @@ struct AgentState {
   bool operator==(const AgentState&) const = default;
 };
 
+struct DrainRecord {
+  std::string host;
+  std::string part;  // its part_id
+  UnixTime time = 0;
+  bool holds = false;  // it was the second in a day, and the host is still out
+  bool operator==(const DrainRecord&) const = default;
+};
+
 // Stored by a collector, beside a SavedHost for each host.
 struct ControlState {
   std::vector<Silence> silences;
   UnixTime paused_until = 0;
   std::set<std::string> drained;
   std::string pause_reason;
+  std::vector<DrainRecord> drains;
+  std::map<std::string, UnixTime>
+      awaited;  // hosts that were off when their silence ended, and when that was
+  std::set<std::string> off_before;  // a silence of the whole fabric was made
 
   bool operator==(const ControlState&) const = default;
 };
@@ -185,7 +250,8 @@ using Message =
                  probes::Acceptance, CheckRequest, ProbeRequest, AgentState, diagnosis::SavedHost,
                  SilenceRequest, PauseRequest, DrainRequest, ControlState, DirectoryRequest,
                  Directory, JobHistoryRequest, JobHistory, DocumentRequest, StandingRequest,
-                 HostRequest>;
+                 HostRequest, PlanPiece, RunRequest, Poll, RunState, Verified, LoadRequest,
+                 LoadState>;
 
 // Whether one collector can answer it for all.
 bool is_question(const Message& request);

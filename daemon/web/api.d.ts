@@ -16,6 +16,17 @@ declare namespace Api {
     guid?: string;
     port?: number;
     lid?: number;
+    label?: string;
+    place?: string;
+    cable_label?: string;
+  }
+  interface Silence {
+    name: string;
+    port?: number;
+    from?: number;
+    until: number;
+    reason: string;
+    by?: string;
   }
   interface Subject extends Partial<End> {
     kind: "host" | "link" | "switch" | "pair" | "fabric" | "job";
@@ -45,7 +56,9 @@ declare namespace Api {
     findings: Finding[];
     scope: string;
     notes: string[];
-    silences?: { name: string; port?: number; until: number; reason: string }[];
+    result?: "pass" | "fail";
+    silences?: Silence[];
+    planned_silences?: Silence[];
   }
   interface AgentPort {
     device: string;

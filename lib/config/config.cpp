@@ -101,6 +101,8 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
       {"collector.node_name_map", path(config.collector.node_name_map)},
       {"collector.physical",
        [&](const Node& node) { config.collector.physical = paths_of(node, folder); }},
+      {"collector.cabling",
+       [&](const Node& node) { config.collector.cabling = paths_of(node, folder); }},
       {"collector.clear_after", duration(config.collector.clear_after, 0s)},
       {"collector.routed", flag(config.collector.routed)},
       {"collector.http_port", number(config.collector.http_port, 1, 65535)},
@@ -130,6 +132,8 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
       {"fabric.routes", fabric_path(&FabricConfig::routes)},
       {"fabric.physical",
        [=, &folder](const Node& node) { fabric().physical = paths_of(node, folder); }},
+      {"fabric.cabling",
+       [=, &folder](const Node& node) { fabric().cabling = paths_of(node, folder); }},
       {"fabric.sweep", [=](const Node& node) { fabric().sweep = flag_of(node); }},
       {"fabric.sweep_from", [=](const Node& node) { fabric().sweep_from = texts_of(node); }},
       {"fabric.m_key_file", fabric_path(&FabricConfig::m_key_file)},
@@ -272,7 +276,10 @@ std::string short_host_name() {
 
 FabricConfig plain_fabric(const Config& config) {
   const Config::Collector& own = config.collector;
-  return with_defaults({.topology = own.topology, .routes = own.routes, .physical = own.physical},
+  return with_defaults({.topology = own.topology,
+                        .routes = own.routes,
+                        .physical = own.physical,
+                        .cabling = own.cabling},
                        config);
 }
 

@@ -36,6 +36,7 @@ struct FabricConfig {
   std::string topology;  // empty: it is swept, if `sweep` allows
   std::string routes;
   std::vector<std::string> physical;
+  std::vector<std::string> cabling;
   bool sweep = true;
   std::vector<std::string> sweep_from;  // patterns of this host's ports; empty: `devices`
   std::string m_key_file;
@@ -73,6 +74,7 @@ struct Config {
     std::string routes;
     std::string node_name_map;
     std::vector<std::string> physical;  // tables of bit error rates or modules
+    std::vector<std::string> cabling;   // plans
     Duration clear_after = 5min;
     bool routed = false;  // all RoCE ports should reach each other, whatever their subnets
     std::uint16_t http_port = 19470;

@@ -128,9 +128,9 @@ Report report_mlxlink(const std::vector<MlxlinkFile>& files) {
       without_module += port.read.reading.module ? 0 : 1;
     }
   }
-  fabric::Signals signals;
-  std::ranges::move(fabric::fabric_findings({.physical = layer}, nullptr, &signals),
-                    std::back_inserter(findings));
+  fabric::Judgement judged = fabric::judge_fabric({.physical = layer});
+  const fabric::Signals& signals = judged.signals;
+  std::ranges::move(judged.findings, std::back_inserter(findings));
   std::vector<Symptom> symptoms;
   symptoms.reserve(findings.size());
   for (Finding& finding : findings) {

@@ -32,7 +32,7 @@ bool TallyBatch::clean() const {
 const char* to_string(Probe probe) {
   constexpr std::array kNames = {"ping_pong",      "retry",    "rnr",       "connect",
                                  "connect_cm",     "transfer", "drill_rnr", "drill_retry",
-                                 "drill_recovery", "soak"};
+                                 "drill_recovery", "soak",     "load"};
   const auto index = static_cast<std::size_t>(probe);
   return index < kNames.size() ? kNames[index] : "unknown";
 }

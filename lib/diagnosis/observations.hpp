@@ -95,6 +95,7 @@ enum class Probe : std::uint8_t {
   kDrillRetry,
   kDrillRecovery,
   kSoak,
+  kLoad,
 };
 
 enum class Result : std::uint8_t {

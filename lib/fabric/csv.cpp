@@ -111,6 +111,7 @@ std::vector<std::string> CsvReader::find_header(
       if (!read_row(separator, false)) {
         continue;
       }
+      width_ = cells_.size();
       while (!cells_.empty() && cells_.back().empty()) {
         cells_.pop_back();
       }
@@ -138,6 +139,16 @@ CsvReader::Column CsvReader::column(std::initializer_list<std::string_view> name
   return std::nullopt;
 }
 
+CsvReader::Column CsvReader::second_column(std::initializer_list<std::string_view> names) const {
+  const Column first = column(names);
+  for (std::size_t index = first ? *first + 1 : names_.size(); index < names_.size(); ++index) {
+    if (names_[index] == names_[first.value_or(0)]) {
+      return index;
+    }
+  }
+  return std::nullopt;
+}
+
 bool CsvReader::next() {
   while (lines_.next()) {
     read_row(separator_, true);
@@ -146,7 +157,8 @@ bool CsvReader::next() {
     if (std::ranges::all_of(cells_, &std::string::empty) || std::ranges::equal(named, header_)) {
       continue;
     }
-    if (!std::ranges::all_of(std::span(cells_).subspan(named.size()), &std::string::empty)) {
+    if (!std::ranges::all_of(std::span(cells_).subspan(std::min(cells_.size(), width_)),
+                             &std::string::empty)) {
       lines_.fail("has more cells than the header has columns");
     }
     if (!lines_.terminated() && !is_whole() && !has_one_cell()) {

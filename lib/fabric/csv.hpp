@@ -30,6 +30,8 @@ class CsvReader {
 
   // The first of these plain names that the header has.
   [[nodiscard]] Column column(std::initializer_list<std::string_view> names) const;
+  // The same, where that name comes for the second time.
+  [[nodiscard]] Column second_column(std::initializer_list<std::string_view> names) const;
 
   // Moves to the next row that is neither empty nor the header again.
   bool next();
@@ -54,6 +56,7 @@ class CsvReader {
 
   LineReader& lines_;
   char separator_ = ',';
+  std::size_t width_ = 0;  // of the header, with the empty cells at its end
   std::vector<std::string> header_;
   std::vector<std::string> names_;  // the same, plain
   std::vector<std::string> cells_;

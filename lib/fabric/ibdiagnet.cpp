@@ -7,7 +7,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "lib/fabric/cabling.hpp"
+#include "lib/fabric/cable_claims.hpp"
 #include "lib/fabric/physical/table.hpp"
 
 namespace ibmedic::fabric {

@@ -13,22 +13,29 @@
 namespace ibmedic::fabric {
 namespace {
 
+std::optional<Fabric> read_from_here(LineReader& lines) {
+  if (starts_node_records(lines.line())) {
+    return Fabric{.topology = read_node_records(lines)};
+  }
+  if (starts_port_list(lines.line())) {
+    return Fabric{.topology = read_port_list(lines)};
+  }
+  if (starts_slurm_tree(lines.line())) {
+    return Fabric{.topology = read_slurm_tree(lines)};
+  }
+  if (starts_ibdiagnet(lines.line())) {
+    IbdiagnetFile file = read_ibdiagnet(lines);
+    add_rows(file.rows, file.fabric);
+    file.fabric.time = written_at(lines.path());
+    return std::move(file.fabric);
+  }
+  return std::nullopt;
+}
+
 Fabric read_any_format(LineReader& lines) {
   while (lines.next()) {
-    if (starts_node_records(lines.line())) {
-      return {.topology = read_node_records(lines)};
-    }
-    if (starts_port_list(lines.line())) {
-      return {.topology = read_port_list(lines)};
-    }
-    if (starts_slurm_tree(lines.line())) {
-      return {.topology = read_slurm_tree(lines)};
-    }
-    if (starts_ibdiagnet(lines.line())) {
-      IbdiagnetFile file = read_ibdiagnet(lines);
-      add_rows(file.rows, file.fabric);
-      file.fabric.time = written_at(lines.path());
-      return std::move(file.fabric);
+    if (std::optional<Fabric> fabric = read_topology_here(lines)) {
+      return std::move(*fabric);
     }
     if (lines.line().starts_with("Unicast lids")) {
       lines.fail("this is a forwarding table, where a topology is needed");
@@ -43,16 +50,20 @@ Fabric read_any_format(LineReader& lines) {
 Fabric read_fabric(const std::filesystem::path& path) {
   // Only ibdiagnet's file may be large, and is known by its name before its content is.
   LineReader lines(path, path.string().ends_with("db_csv") ? kTableLimits : FileLimits());
+  return read_any_format(lines);
+}
+
+}  // namespace
+
+std::optional<Fabric> read_topology_here(LineReader& lines) {
   try {
-    return read_any_format(lines);
+    return read_from_here(lines);
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {
     lines.fail(error.what());
   }
 }
-
-}  // namespace
 
 double written_at(const std::filesystem::path& path) {
   struct stat status{};

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "lib/fabric/fabric.hpp"
+#include "lib/fabric/line_reader.hpp"
 #include "lib/fabric/physical/rows.hpp"
 
 namespace ibmedic::fabric {
@@ -21,6 +22,9 @@ Fabric load_fabric(const FabricFiles& files);
 
 // The same for tables of bit error rates or modules. The rows are merged.
 std::vector<PortRow> load_port_rows(std::span<const std::string> files);
+
+// No value unless the current line starts a topology. Throws InputError.
+std::optional<Fabric> read_topology_here(LineReader& lines);
 
 // In seconds since 1970; 0 where that is unknown.
 double written_at(const std::filesystem::path& path);

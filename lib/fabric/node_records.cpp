@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "lib/fabric/cabling.hpp"
+#include "lib/fabric/cable_claims.hpp"
 #include "lib/fabric/scanner.hpp"
 #include "lib/fabric/topology_formats.hpp"
 
@@ -64,7 +64,7 @@ class RecordReader {
         read_assignment(scanner);
       }
     } while (lines_.next());
-    return connect_claims(std::move(cabling_), lines_);
+    return connect_claims(std::move(claimed_), lines_);
   }
 
  private:
@@ -96,13 +96,13 @@ class RecordReader {
     if (!description) {
       fail("the closing quote of the node's description");
     }
-    cabling_.size.add_node(kind, *description);
-    cabling_.size.add_ports(*port_count);
-    Topology& topology = cabling_.topology;
+    claimed_.size.add_node(kind, *description);
+    claimed_.size.add_ports(*port_count);
+    Topology& topology = claimed_.topology;
     Node& node =
         topology.nodes[topology.add_node(kind, guid.value_or(next_.guid), std::string(*description),
                                          static_cast<PortNumber>(*port_count))];
-    cabling_.ids.emplace_back(*id);
+    claimed_.ids.emplace_back(*id);
     node.vendor_id = next_.vendor_id;
     node.device_id = next_.device_id;
     node.system_guid = next_.system_guid;
@@ -134,10 +134,10 @@ class RecordReader {
     if (!number || !peer || !peer_port) {
       fail("a cable, as in: [1] \"S-0002c90300001234\"[7]");
     }
-    if (cabling_.ids.empty()) {
+    if (claimed_.ids.empty()) {
       lines_.fail("a cable comes before any node's heading; the start of the file is missing");
     }
-    Node& node = cabling_.topology.nodes.back();
+    Node& node = claimed_.topology.nodes.back();
     if (*number >= node.ports.size()) {
       lines_.fail(fmt::format("{} has {}, so it has no port {}", node.name,
                               count_of(node.ports.size() - 1, "port"), *number));
@@ -156,8 +156,8 @@ class RecordReader {
       fail("the link's width and speed");
     }
     has_rates_ = has_rates_ || rate.has_value();
-    cabling_.claims.push_back(
-        {.from = {.node = static_cast<NodeId>(cabling_.ids.size() - 1), .port = *number},
+    claimed_.claims.push_back(
+        {.from = {.node = static_cast<NodeId>(claimed_.ids.size() - 1), .port = *number},
          .peer = std::string(*peer),
          .peer_port = *peer_port,
          .rate = rate.value_or(Rate{}),
@@ -170,7 +170,7 @@ class RecordReader {
   }
 
   LineReader& lines_;
-  Cabling cabling_;
+  ClaimedCables claimed_;
   Node next_;  // what the KEY=VALUE lines say of the node to come
   bool has_rates_ = false;
 };

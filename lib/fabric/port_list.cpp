@@ -6,7 +6,7 @@
 
 #include <unordered_map>
 
-#include "lib/fabric/cabling.hpp"
+#include "lib/fabric/cable_claims.hpp"
 #include "lib/fabric/scanner.hpp"
 #include "lib/fabric/topology_formats.hpp"
 
@@ -56,7 +56,7 @@ class PortListReader {
         read_port();
       }
     } while (lines_.next());
-    return connect_claims(std::move(cabling_), lines_);
+    return connect_claims(std::move(claimed_), lines_);
   }
 
  private:
@@ -79,7 +79,7 @@ class PortListReader {
     }
     const NodeId node = node_of(*own, *description);
     if (peer) {
-      cabling_.claims.push_back({.from = {.node = node, .port = own->port},
+      claimed_.claims.push_back({.from = {.node = node, .port = own->port},
                                  .peer = format_guid(peer->guid),
                                  .peer_port = peer->port,
                                  .rate = *rate,
@@ -88,20 +88,20 @@ class PortListReader {
   }
 
   NodeId node_of(const End& end, std::string_view description) {
-    Topology& topology = cabling_.topology;
+    Topology& topology = claimed_.topology;
     const bool is_switch = end.kind == NodeKind::kSwitch;
     auto id = static_cast<NodeId>(topology.nodes.size());
     if (is_switch) {
       id = switches_.emplace(end.guid, id).first->second;
     }
     if (id == topology.nodes.size()) {
-      cabling_.size.add_node(end.kind, description);
+      claimed_.size.add_node(end.kind, description);
       topology.add_node(end.kind, end.guid, std::string(description), 0);
-      cabling_.ids.push_back(format_guid(end.guid));
+      claimed_.ids.push_back(format_guid(end.guid));
     }
     std::vector<Port>& ports = topology.nodes[id].ports;
     if (end.port >= ports.size()) {
-      cabling_.size.add_ports(end.port + 1 - ports.size());
+      claimed_.size.add_ports(end.port + 1 - ports.size());
       ports.resize(end.port + 1);
     }
     Port& addressed = ports[is_switch ? 0 : end.port];
@@ -111,7 +111,7 @@ class PortListReader {
   }
 
   LineReader& lines_;
-  Cabling cabling_;
+  ClaimedCables claimed_;
   std::unordered_map<Guid, NodeId> switches_;
 };
 

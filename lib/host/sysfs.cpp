@@ -8,7 +8,9 @@
 
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
+#include "lib/host/ethtool.hpp"
 #include "lib/host/files.hpp"
+#include "lib/host/interfaces.hpp"
 #include "lib/host/traits.hpp"
 
 namespace ibmedic::host {
@@ -195,6 +197,16 @@ CounterReading Sysfs::link_counters(const PortInfo& port) const {
   for (const fs::path& interface : interfaces_of(port)) {
     if (const auto errors = number_in<std::uint64_t>(interface / "statistics/rx_crc_errors")) {
       reading["rx_crc_errors"] += *errors;
+    }
+  }
+  return reading;
+}
+
+CounterReading Sysfs::ethernet_counters(const PortInfo& port) const {
+  CounterReading reading;
+  for (const std::filesystem::path& interface : interfaces_of(port)) {
+    for (const auto& [name, total] : host::ethernet_counters(interface_name(interface))) {
+      reading[name] += total;
     }
   }
   return reading;

@@ -65,6 +65,8 @@ class Sysfs {
   // Most of these are a command to the firmware each, so they are not for every few seconds.
   CounterReading link_counters(const PortInfo& port) const;
   CounterReading transport_counters(const PortInfo& port) const;
+  // Those of pauses and of FEC, summed over a bond's members.
+  CounterReading ethernet_counters(const PortInfo& port) const;
 
   // Both directions together, and with that of its virtual functions.
   Traffic traffic(const PortInfo& port) const;

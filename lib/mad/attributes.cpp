@@ -163,6 +163,10 @@ bool decode_has_wide_errors(const Reply& class_port_info) {
   return (field(class_port_info, IB_CPI_CAPMASK2_F) & kHasWideErrors) != 0;
 }
 
+std::uint64_t decode_sent_bytes(const Reply& reply) {
+  return 4 * wide_field(reply, IB_PC_EXT_XMT_BYTES_F);  // it counts words
+}
+
 fabric::PortCounters decode_counters(const Reply& reply, bool wide) {
   // In the order of fabric::Counter.
   constexpr std::array<std::pair<MAD_FIELDS, MAD_FIELDS>, fabric::kCounterCount> kFields{{

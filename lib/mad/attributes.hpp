@@ -82,5 +82,6 @@ SwitchInfo decode_switch_info(const Reply& reply);
 fabric::SubnetManager decode_manager_info(const Reply& reply);
 bool decode_has_wide_errors(const Reply& class_port_info);
 fabric::PortCounters decode_counters(const Reply& reply, bool wide);
+std::uint64_t decode_sent_bytes(const Reply& reply);  // of PortCountersExtended
 
 }  // namespace ibmedic::mad

@@ -62,7 +62,7 @@ class Answers {
 
 std::vector<PhysicalReader::Turn> PhysicalReader::find_turns(const fabric::Topology& topology,
                                                              const fabric::Counters& counters,
-                                                             bool soon, Instant now) {
+                                                             Duration oldest, Instant now) {
   std::map<fabric::Guid, Turn> turns;
   for (fabric::NodeId id = 0; id < topology.nodes.size(); ++id) {
     const fabric::Node& node = topology.nodes[id];
@@ -94,9 +94,7 @@ std::vector<PhysicalReader::Turn> PhysicalReader::find_turns(const fabric::Topol
   for (auto& [guid, turn] : turns) {
     const Device& device = devices_[guid];
     // It takes two readings to tell a rate, so the second does not wait.
-    turn.due = device.readings < 2 ||
-               now - device.read_at >=
-                   (soon ? std::min<Duration>(settings_.interval, 1min) : settings_.interval);
+    turn.due = device.readings < 2 || now - device.read_at >= std::min(settings_.interval, oldest);
     if (turn.lid != 0 &&
         (device.has_registers ? turn.due || turn.changed : now >= device.identify_at)) {
       wanted.push_back(std::move(turn));
@@ -218,9 +216,9 @@ void PhysicalReader::read_ports(Client& client, std::span<const Turn> turns,
 }
 
 void PhysicalReader::take_turns(Client& client, std::span<const Turn> turns,
-                                fabric::PhysicalLayer& layer, Instant now) {
+                                fabric::PhysicalLayer& layer, Instant now, Duration most_time) {
   const Instant began = Clock::now();
-  for (std::span rest = turns; !rest.empty() && Clock::now() - began < settings_.most_time;) {
+  for (std::span rest = turns; !rest.empty() && Clock::now() - began < most_time;) {
     std::size_t count = 0;
     for (std::size_t ports = 0;
          count < std::min(rest.size(), kDevicesAtOnce) && ports < kPortsAtOnce; ++count) {
@@ -234,9 +232,9 @@ void PhysicalReader::take_turns(Client& client, std::span<const Turn> turns,
 
 std::shared_ptr<const fabric::PhysicalLayer> PhysicalReader::read(Client& client,
                                                                   const fabric::Fabric& swept,
-                                                                  bool soon, Instant now) {
+                                                                  Duration oldest, Instant now) {
   std::vector<Turn> turns = settings_.enabled
-                                ? find_turns(swept.topology, swept.counters, soon, now)
+                                ? find_turns(swept.topology, swept.counters, oldest, now)
                                 : std::vector<Turn>();
   // A query that a device does not know goes on to its software, which in ibsim ends a subnet
   // manager. So a manager's device is asked only on a fabric where another has answered.
@@ -251,9 +249,10 @@ std::shared_ptr<const fabric::PhysicalLayer> PhysicalReader::read(Client& client
     return layer_;
   }
   auto layer = std::make_shared<fabric::PhysicalLayer>(*layer_);
-  take_turns(client, turns, *layer, now);
+  const Duration most_time = oldest == 0s ? Duration::max() : settings_.most_time;
+  take_turns(client, turns, *layer, now, most_time);
   if (!layer->firmware.empty()) {
-    take_turns(client, managers, *layer, now);
+    take_turns(client, managers, *layer, now, most_time);
   }
   return layer_ = std::move(layer);
 }

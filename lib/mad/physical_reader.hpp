@@ -26,10 +26,11 @@ class PhysicalReader {
 
   explicit PhysicalReader(Settings settings) : settings_(std::move(settings)) {}
 
-  // Asks only the devices that the counters of `swept` show to be in reach. With `soon`, bit errors
-  // that are a minute old are read anew. The result is the same object while nothing has been read.
+  // Asks only the devices that the counters of `swept` show to be in reach. Bit errors that are
+  // older than `oldest` are read anew; with 0, all of them, however long that takes. The result is
+  // the same object while nothing has been read.
   std::shared_ptr<const fabric::PhysicalLayer> read(Client& client, const fabric::Fabric& swept,
-                                                    bool soon, Instant now);
+                                                    Duration oldest, Instant now);
 
  private:
   struct Port {
@@ -62,7 +63,7 @@ class PhysicalReader {
   };
 
   std::vector<Turn> find_turns(const fabric::Topology& topology, const fabric::Counters& counters,
-                               bool soon, Instant now);
+                               Duration oldest, Instant now);
   [[nodiscard]] Request request(const Turn& turn, Attribute attribute) const;
   void identify(Client& client, std::span<const Turn> turns, fabric::PhysicalLayer& layer,
                 Instant now);
@@ -71,7 +72,7 @@ class PhysicalReader {
                   Instant now);
 
   void take_turns(Client& client, std::span<const Turn> turns, fabric::PhysicalLayer& layer,
-                  Instant now);
+                  Instant now, Duration most_time);
 
   Settings settings_;
   std::map<fabric::Guid, Device> devices_;  // by Topology::guid_of

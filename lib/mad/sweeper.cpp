@@ -61,7 +61,7 @@ fabric::Fabric Sweeper::sweep(Depth depth, const Progress& progress) {
   const bool handover = managers != managers_;
   managers_ = std::move(managers);
 
-  if (recabled || handover || tables_moving_ || depth == Depth::kTables ||
+  if (recabled || handover || tables_moving_ || depth != Depth::kChanges ||
       tables_differ(client_, survey_, routes_, turn_)) {
     show("Reading the forwarding tables of a fabric of " +
          count_of(survey_.topology.nodes.size(), "node"));
@@ -81,14 +81,18 @@ fabric::Fabric Sweeper::sweep(Depth depth, const Progress& progress) {
   fabric::Counters counters = read_counters();
   fabric::Fabric swept{.topology = survey_.topology,
                        .routes = routes_,
-
                        .swept = true,
                        .origin = survey_.origin,
                        .counters = std::move(counters),
                        .managers = managers_,
                        .duplicate_guids = survey_.duplicate_guids};
   show("Reading bit errors and modules");
-  swept.physical = physical_.read(client_, swept, depth == Depth::kTables, Clock::now());
+  constexpr std::array kOldest{Duration::max(), Duration(1min), Duration::zero()};  // by Depth
+  swept.physical =
+      physical_.read(client_, swept, kOldest.at(static_cast<std::size_t>(depth)), Clock::now());
+  if (depth == Depth::kEverything) {
+    swept.sent_bytes = read_traffic();
+  }
   return swept;
 }
 
@@ -161,6 +165,28 @@ fabric::Counters Sweeper::read_counters() {
   // An adapter that got another LID, or was swapped, is silent at the one that we know.
   explore_next_ = explore_next_ || counters.size() < ports.size();
   return counters;
+}
+
+std::map<fabric::PortKey, std::uint64_t> Sweeper::read_traffic() {
+  const fabric::Topology& topology = survey_.topology;
+  std::vector<PortRef> ports = countable_ports(topology);
+  std::erase_if(ports, [&](PortRef ref) { return !topology.is_trunk(topology.port(ref).link); });
+  std::vector<Request> requests;
+  requests.reserve(ports.size());
+  for (const PortRef ref : ports) {
+    requests.push_back({.route = Route::kPerformance,
+                        .lid = lid_of(topology, ref),
+                        .attribute = Attribute::kPortCountersExtended,
+                        .index = ref.port});
+  }
+  const std::vector<Reply> replies = client_.ask(requests);
+  std::map<fabric::PortKey, std::uint64_t> sent;
+  for (std::size_t index = 0; index < ports.size(); ++index) {
+    if (replies[index].answered()) {
+      sent[fabric::key_of(topology, ports[index])] = decode_sent_bytes(replies[index]);
+    }
+  }
+  return sent;
 }
 
 std::vector<fabric::SubnetManager> Sweeper::read_managers() {

@@ -16,8 +16,9 @@ namespace ibmedic::mad {
 class Sweeper {
  public:
   enum class Depth : std::uint8_t {
-    kChanges,  // trust a sample to show whether the tables have changed
-    kTables,   // read them all, and bit errors that are a minute old
+    kChanges,     // trust a sample to show whether the tables have changed
+    kTables,      // read them all, and bit errors that are a minute old
+    kEverything,  // all bit errors too, however long that takes, and the trunks' traffic
   };
   using Progress = std::function<void(std::string_view step)>;
 
@@ -30,6 +31,7 @@ class Sweeper {
  private:
   bool refresh_topology();
   fabric::Counters read_counters();
+  std::map<fabric::PortKey, std::uint64_t> read_traffic();
   void learn_counter_widths(const std::vector<fabric::PortRef>& ports);
   std::vector<fabric::SubnetManager> read_managers();
 

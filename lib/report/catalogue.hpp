@@ -21,6 +21,8 @@ enum class EvidenceSource : std::uint8_t {
   kComparison,
   kSweep,
   kPhysical,
+  kCabling,
+  kLoad,
   kLog,
 };
 

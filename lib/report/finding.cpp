@@ -32,6 +32,16 @@ std::string describe(const LinkEnd& end) {
   return end.port == 0 ? text : fmt::format("{} port {}", text, end.port);
 }
 
+std::string describe_with_labels(const LinkEnd& end) {
+  std::vector<std::string> more;
+  if (end.labels) {
+    more = {end.labels->label.empty() ? "" : "label " + end.labels->label, end.labels->place};
+    std::erase(more, "");
+  }
+  return more.empty() ? describe(end)
+                      : fmt::format("{} ({})", describe(end), fmt::join(more, ", "));
+}
+
 std::string describe(const Subject& subject) {
   switch (subject.kind) {
     case Subject::Kind::kHost:

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -14,6 +15,14 @@ namespace ibmedic {
 
 enum class Severity : std::uint8_t { kInfo, kWarning, kCritical };
 
+// What a cabling plan says of a port.
+struct PortLabels {
+  std::string label;        // as the panel has it, which need not be its number
+  std::string place;        // "rack A3 U12"
+  std::string cable_label;  // of the cable that belongs there
+  bool operator==(const PortLabels&) const = default;
+};
+
 // A GUID or port of 0, and an empty string, are unknown and stay out of the report.
 struct LinkEnd {
   std::string name;
@@ -22,6 +31,7 @@ struct LinkEnd {
   std::string host;    // set on a host's end only
   std::string device;  // the same
   std::string serial;  // of the cable or module in it, which is no part of the end's identity
+  std::shared_ptr<const PortLabels> labels;  // nor are these; may be null
 
   auto identity() const { return std::tie(name, guid, port, host, device); }
   std::strong_ordering operator<=>(const LinkEnd& other) const {
@@ -87,5 +97,8 @@ const char* to_string(Severity severity);
 // "node03 mlx5_0 port 1", "link leaf07 port 23 - spine02 port 7", "switch leaf07".
 std::string describe(const LinkEnd& end);
 std::string describe(const Subject& subject);
+
+// "leaf07 port 23 (label 12/1, rack A3 U12)"
+std::string describe_with_labels(const LinkEnd& end);
 
 }  // namespace ibmedic

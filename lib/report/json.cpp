@@ -68,6 +68,11 @@ static void to_json(Json& json, const LinkEnd& end) {
   put_guid(json, end.guid);
   put_known(json, "port", end.port);
   put_known(json, "serial", end.serial);
+  if (end.labels) {
+    put_known(json, "label", end.labels->label);
+    put_known(json, "place", end.labels->place);
+    put_known(json, "cable_label", end.labels->cable_label);
+  }
 }
 
 static void from_json(const Json& json, LinkEnd& end) {
@@ -77,6 +82,9 @@ static void from_json(const Json& json, LinkEnd& end) {
   take(json, "port", end.port);
   take(json, "serial", end.serial);
   end.guid = take_guid(json);
+  const PortLabels labels{json.value("label", ""), json.value("place", ""),
+                          json.value("cable_label", "")};
+  end.labels = labels == PortLabels() ? nullptr : std::make_shared<PortLabels>(labels);
 }
 
 void to_json(Json& json, const Subject& subject) {
@@ -91,7 +99,7 @@ void to_json(Json& json, const Subject& subject) {
   put_known(json, "serial", subject.serial);
 }
 
-static void from_json(const Json& json, Subject& subject) {
+void from_json(const Json& json, Subject& subject) {
   take(json, "kind", subject.kind);
   take(json, "host", subject.host);
   take(json, "device", subject.device);
@@ -165,6 +173,8 @@ void to_json(Json& json, const Silence& silence) {
           {"reason", silence.reason},
           {"allow_jobs", silence.allow_jobs}};
   put_known(json, "port", silence.port);
+  put_known(json, "from", silence.from);
+  put_known(json, "by", silence.by);
 }
 
 void from_json(const Json& json, Silence& silence) {
@@ -172,6 +182,8 @@ void from_json(const Json& json, Silence& silence) {
   take(json, "port", silence.port);
   take(json, "until", silence.until);
   take(json, "reason", silence.reason);
+  take(json, "from", silence.from);
+  take(json, "by", silence.by);
   // One that was stored by 0.1.0 was set on that understanding.
   silence.allow_jobs = json.value("allow_jobs", true);
 }
@@ -190,6 +202,50 @@ static void from_json(const Json& json, Coverage& coverage) {
   take(json, "ports", coverage.ports);
   take(json, "ports_probed", coverage.ports_probed);
   take(json, "pairs", coverage.pairs);
+}
+
+static void to_json(Json& json, const Cabling::Difference& difference) {
+  put_known(json, "planned", difference.planned);
+  put_known(json, "found", difference.found);
+}
+
+static void from_json(const Json& json, Cabling::Difference& difference) {
+  take(json, "planned", difference.planned);
+  take(json, "found", difference.found);
+}
+
+static void to_json(Json& json, const Cabling& cabling) {
+  json = {{"matched", cabling.matched},
+          {"miswired", cabling.miswired},
+          {"missing", cabling.missing},
+          {"unplanned", cabling.unplanned}};
+}
+
+static void from_json(const Json& json, Cabling& cabling) {
+  take(json, "matched", cabling.matched);
+  take(json, "miswired", cabling.miswired);
+  take(json, "missing", cabling.missing);
+  take(json, "unplanned", cabling.unplanned);
+}
+
+static void to_json(Json& json, const LoadCoverage& load) {
+  json = {{"rounds", load.rounds},
+          {"seconds", load.seconds},
+          {"ports", load.ports},
+          {"ports_loaded", load.ports_loaded},
+          {"trunks", load.trunks},
+          {"trunks_loaded", load.trunks_loaded},
+          {"median_gbps", load.median_gbps}};
+}
+
+static void from_json(const Json& json, LoadCoverage& load) {
+  take(json, "rounds", load.rounds);
+  take(json, "seconds", load.seconds);
+  take(json, "ports", load.ports);
+  take(json, "ports_loaded", load.ports_loaded);
+  take(json, "trunks", load.trunks);
+  take(json, "trunks_loaded", load.trunks_loaded);
+  take(json, "median_gbps", load.median_gbps);
 }
 
 static void to_json(Json& json, const ProbeLine& line) {
@@ -232,7 +288,17 @@ std::string render_json(const Report& report) {
   if (!report.probes.empty()) {
     json["probes"] = report.probes;
   }
+  if (report.passed) {
+    json["result"] = *report.passed ? "pass" : "fail";
+  }
+  if (report.load) {
+    json["load"] = *report.load;
+  }
+  if (report.cabling) {
+    json["cabling"] = *report.cabling;
+  }
   put_known(json, "silences", report.silences);
+  put_known(json, "planned_silences", report.planned_silences);
   if (report.paused_until) {
     json["paused_until"] = *report.paused_until;
   }
@@ -252,7 +318,13 @@ Report parse_report(std::string_view json) {
     take(parsed, "notes", report.notes);
     take(parsed, "coverage", report.coverage);
     take(parsed, "probes", report.probes);
+    if (parsed.contains("result")) {
+      report.passed = parsed.at("result") == "pass";
+    }
+    take(parsed, "load", report.load);
+    take(parsed, "cabling", report.cabling);
     take(parsed, "silences", report.silences);
+    take(parsed, "planned_silences", report.planned_silences);
     take(parsed, "paused_until", report.paused_until);
     take(parsed, "pause_reason", report.pause_reason);
     return report;

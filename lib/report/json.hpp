@@ -24,6 +24,7 @@ std::string render_health_json(const Report& report);
 void to_json(nlohmann::ordered_json& json, const Finding& finding);
 void from_json(const nlohmann::ordered_json& json, Finding& finding);
 void to_json(nlohmann::ordered_json& json, const Subject& subject);
+void from_json(const nlohmann::ordered_json& json, Subject& subject);
 void to_json(nlohmann::ordered_json& json, const Silence& silence);
 void from_json(const nlohmann::ordered_json& json, Silence& silence);
 

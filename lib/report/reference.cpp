@@ -35,6 +35,9 @@ constexpr auto kSources = std::to_array<SourceText>({
     {"sweep", "the collector's sweeps of an InfiniBand fabric, and snapshots",
      "fabric.md#findings"},
     {"physical", "bit errors and modules, from a sweep, a table or mlxlink", "physical-layer.md"},
+    {"cabling", "a topology beside its plan or, with none, each part beside its fellows",
+     "cabling.md"},
+    {"load", "the traffic of `accept` and `verify`", "acceptance.md"},
     {"log", "a job's log, as `explain` reads it", "explain.md#who-is-blamed"},
 });
 static_assert(kSources.size() == static_cast<std::size_t>(EvidenceSource::kLog) + 1);

@@ -26,7 +26,7 @@ bool Silence::covers(const Subject& subject) const {
             (end.guid != 0 && format_guid(end.guid) == name)) &&
            (port == 0 || end.port == port);
   };
-  return std::ranges::any_of(subject.ends, is_it) ||
+  return name == kAll || std::ranges::any_of(subject.ends, is_it) ||
          is_it({subject.name, subject.guid, subject.port, subject.host}) ||
          (port == 0 && std::ranges::count(subject.hosts, name) > 0);
 }
@@ -40,7 +40,8 @@ bool Silence::covers(const Finding& finding) const {
 static void apply(const Silence& silence, Finding& finding) {
   if (finding.severity != Severity::kInfo && silence.covers(finding)) {
     finding.silenced = std::exchange(finding.severity, Severity::kInfo);
-    finding.evidence.push_back("Silenced until " + format_time(silence.until) + ": " +
+    finding.evidence.push_back("Silenced until " + format_time(silence.until) +
+                               (silence.by.empty() ? "" : " by " + silence.by) + ": " +
                                silence.reason);
   }
 }

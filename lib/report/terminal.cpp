@@ -97,7 +97,7 @@ std::string render_probes(const std::vector<ProbeLine>& probes) {
 
 std::string render_text(const Report& report, bool colour) {
   const std::string status = report.status();
-  std::string label = status;
+  std::string label = !report.passed ? status : *report.passed ? "pass" : "fail";
   std::ranges::transform(label, label.begin(), [](unsigned char c) { return std::toupper(c); });
   const auto headline = [&](const std::string& text) {
     return paint(wrap(text, label + ": ", kWidth), label.size(), status, colour);
@@ -111,6 +111,12 @@ std::string render_text(const Report& report, bool colour) {
   std::string text = headline(faults.empty() ? report.scope : faults);
   if (!faults.empty() && !report.scope.empty()) {
     text += wrap(report.scope, std::string(label.size() + 2, ' '));
+  }
+  if (const auto& cabling = report.cabling) {
+    text += wrap(fmt::format("cables: {} as planned, {} miswired, {} missing, {} unplanned",
+                             cabling->matched, cabling->miswired.size(), cabling->missing.size(),
+                             cabling->unplanned.size()),
+                 std::string(label.size() + 2, ' '));
   }
   for (const Finding& finding : report.findings) {
     text += '\n' + render_finding(finding, colour);

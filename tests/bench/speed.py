@@ -1,4 +1,4 @@
-"""`probe`, `check` and the agent's ping-pong beside perftest and ibv_ud_pingpong, in the lab."""
+"""`probe`, `check`, `accept` and the agent's ping-pong beside perftest and ibv_ud_pingpong, in the lab."""
 
 import argparse
 import contextlib
@@ -31,6 +31,7 @@ LATENCY = Row("warm round trip / 2 x ib_send_lat", "us", 1.05)
 READ_LATENCY = Row("warm round trip / ib_read_lat", "us", 1.05)
 WRITES = Row("writes / ib_write_bw", "Mb/s", 0.95, at_least=True)
 READS = Row("reads / ib_read_bw", "Mb/s", 0.95, at_least=True)
+LOAD = Row("a pair under accept / ib_write_bw -b", "Mb/s", 0.95, at_least=True)
 CHECK = Row("check / nine perftest runs", "s", 0.2)
 CPU = {
     1: Row("CPU, 1 outstanding / ibv_ud_pingpong -e", "us", 1.2),
@@ -67,6 +68,14 @@ def compare_probe(cluster: Cluster) -> Pairs:
     ]:
         mib_per_second = perftest(client, server, f"{program} -x 1 -F -s {MIB} -n 24")[3]
         yield row, rates[figure] * 1e3, mib_per_second * MIB * 8 / 1e6
+
+
+def compare_load(cluster: Cluster) -> Pairs:
+    """Both directions together, which is what perftest prints."""
+    client, server = cluster.hosts[:2]
+    answer = cluster.ask(client, f"accept --load 9s --nodelist {client},{server}")
+    mib_per_second = perftest(client, server, f"ib_write_bw -b -x 1 -F -s {MIB} -n 48")[3]
+    yield LOAD, 2e3 * answer.report["load"]["median_gbps"], mib_per_second * MIB * 8 / 1e6
 
 
 def compare_check(cluster: Cluster) -> Pairs:
@@ -126,7 +135,12 @@ def show(row: Row, pairs: list[tuple[float, float]]) -> None:
 
 
 def main() -> None:
-    comparisons = {"probe": compare_probe, "check": compare_check, "cpu": compare_cpu}
+    comparisons = {
+        "probe": compare_probe,
+        "check": compare_check,
+        "cpu": compare_cpu,
+        "accept": compare_load,
+    }
     parser = argparse.ArgumentParser(prog="./dev bench speed", description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="default: 5")
     parser.add_argument("--only", choices=comparisons, action="append", help="default: all")

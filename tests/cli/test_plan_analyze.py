@@ -249,7 +249,8 @@ def test_wrong_usage_says_what_is_needed(site, tmp_path):
 )
 def test_real_fabrics_with_no_degraded_link(name, scope):
     report = result_of("analyze", "--topology", TOPOLOGIES / name)
-    assert (report["status"], report["findings"], report["scope"]) == ("ok", [], scope)
+    codes = {finding["code"] for finding in report["findings"]}
+    assert (codes - {"uplinks_uneven", "rail_swapped"}, report["scope"]) == (set(), scope)
 
 
 @needs_real_files
@@ -276,7 +277,8 @@ def test_adapters_that_name_no_host_are_different_hosts(tmp_path):
         for pair in result_of("plan", "--topology", topology)["pairs"]:
             print(json.dumps({**pair, "sent": 9, "lost": 9 * (dead in pair.values())}), file=lines)
     report = result_of("analyze", "--topology", topology, "--results", results, status=1)
-    assert [link["ends"][0]["guid"] for link in report["bad_links"]] == [dead]
+    critical = [one["subject"] for one in report["findings"] if one["severity"] == "critical"]
+    assert [link["ends"][0]["guid"] for link in critical] == [dead]
     assert "localhost" not in report["bad_hosts"]
 
 

@@ -32,7 +32,7 @@ class Node:
 
     @property
     def description(self) -> str:
-        return self.name if self.is_switch else f"{self.name} mlx5_0"
+        return self.name if self.is_switch or " " in self.name else f"{self.name} mlx5_0"
 
     def record(self) -> str:
         if self.is_switch:
@@ -76,8 +76,31 @@ class Fabric:
         self[a].cables[a_port] = (self[b], b_port, rate)
         self[b].cables[b_port] = (self[a], a_port, rate)
 
+    def pull(self, name: str, port: int) -> tuple[str, int]:
+        """Takes a cable out, and gives its far end."""
+        peer, peer_port, _ = self[name].cables.pop(port)
+        del peer.cables[peer_port]
+        return peer.name, peer_port
+
+    def swap(self, a: str, a_port: int, b: str, b_port: int) -> None:
+        """Puts two cables into each other's ports."""
+        one, other = self.pull(a, a_port), self.pull(b, b_port)
+        self.cable(a, a_port, *other)
+        self.cable(b, b_port, *one)
+
+    def sheet(self) -> str:
+        """As a cabling plan, with labels from C001 and every switch in rack R7."""
+        rows = ["Label,A-Node,A-Port,A-Rack,A-U,Z-Node,Z-Port"]
+        for node in self.nodes.values():
+            for port, (peer, peer_port, _) in sorted(node.cables.items()):
+                if peer.lid < node.lid:
+                    far = f"{peer.name},{peer_port}" if peer.is_switch else peer.description
+                    far = far.replace(" ", ",")
+                    rows.append(f"C{len(rows):03},{node.name},Port {port},R7,{node.lid},{far}")
+        return "\n".join(rows) + "\n"
+
     def text(self) -> str:
-        return "\n".join(node.record() for node in self.nodes.values())
+        return "\n".join(node.record() for node in self.nodes.values() if node.cables)
 
 
 def fat_tree(leaves: int, spines: int, hosts_per_leaf: int) -> Fabric:
@@ -95,4 +118,20 @@ def fat_tree(leaves: int, spines: int, hosts_per_leaf: int) -> Fabric:
         fabric.add(f"spine{spine}", True)
         for leaf in range(1, leaves + 1):
             fabric.cable(f"leaf{leaf}", hosts_per_leaf + spine, f"spine{spine}", leaf)
+    return fabric
+
+
+def rail_tree(hosts: int, rails: int, spines: int) -> Fabric:
+    """Adapter K of gpuN is on port N of leafK. Each leaf has two cables to each spine."""
+    fabric = Fabric()
+    for rail in range(rails):
+        adapters = [fabric.add(f"gpu{n + 1} mlx5_{rail}", False) for n in range(hosts)]
+        fabric.add(f"leaf{rail}", True)
+        for port, adapter in enumerate(adapters, 1):
+            fabric.cable(adapter.name, 1, f"leaf{rail}", port)
+    for spine in range(spines):
+        fabric.add(f"spine{spine}", True)
+        for rail in range(rails):
+            for n in (1, 2):
+                fabric.cable(f"leaf{rail}", hosts + 2 * spine + n, f"spine{spine}", 2 * rail + n)
     return fabric

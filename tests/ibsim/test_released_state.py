@@ -67,7 +67,7 @@ def test_the_collector_misses_a_link_that_only_its_database_knows(sim, tree):
     sim.unlink(tree["leaf1"].id, 3)
     sim.start_opensm(at=tree["node02"].id)
     collector = Collector(sim)
-    collector.expect()
+    collector.expect("warning uplinks_uneven leaf1")
     collector.stop()
     shutil.copy(RELEASED / "collector.db", sim.folder / "state")
     collector.start()

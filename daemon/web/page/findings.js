@@ -13,8 +13,9 @@ function headline(report) {
     count("critical") > 0 && countOf(count("critical"), "critical finding"),
     count("warning") > 0 && countOf(count("warning"), "warning"),
   ];
-  return parts.filter(Boolean).join(", ") ||
+  const verdict = parts.filter(Boolean).join(", ") ||
     (report.status === "ok" ? "No fault found" : "No evidence yet");
+  return report.result ? `${report.result.toUpperCase()}: ${verdict}` : verdict;
 }
 
 /** @param {Api.Report} report @returns {Child[]} */
@@ -50,6 +51,17 @@ function ageSince(since) {
   return html("span", {"data-since": since});
 }
 
+/**
+ * What the cabling plan says of a link; empty with none.
+ * @param {Api.Subject} subject
+ */
+function plannedPlaces({ends = []}) {
+  const label = ends.find((end) => end.cable_label)?.cable_label;
+  const places = ends.filter((end) => end.label || end.place)
+    .map((end) => [end.name, end.label, end.place].filter(Boolean).join(", "));
+  return [label && `cable ${label}`, ...places].filter(Boolean).join("; ");
+}
+
 /** @param {Api.Finding} finding @param {boolean} unfolded */
 function findingCard(finding, unfolded) {
   const {severity, subject, alternatives, since, evidence, cut_off_hosts} = finding;
@@ -65,6 +77,7 @@ function findingCard(finding, unfolded) {
       since !== undefined && html("span", {class: "when muted"},
         "for ", ageSince(since), `, since ${formatTime(since)}`)),
     html("p", {}, finding.summary),
+    plannedPlaces(subject) !== "" && line("Where", plannedPlaces(subject)),
     alternatives.length > 0 && line("Or else", joined(alternatives.map(subjectLink), "; ")),
     cut_off_hosts && line("Cut off", hostList(cut_off_hosts)),
     finding.action && line("Action", finding.action),
@@ -85,10 +98,17 @@ function findingList(findings) {
     unlisted > 0 && muted(`ibmedic report lists the other ${formatCount(unlisted)}.`))];
 }
 
+/** @param {Api.Silence} silence */
+function describeSilence(silence) {
+  const {name, from, until, by, reason} = silence;
+  return `${name === "*" ? "The whole fabric" : describeEnd(silence)} is silenced` +
+    `${from ? ` from ${formatTime(from)}` : ""} until ${formatTime(until)}` +
+    `${by ? `, by ${by}` : ""}: ${reason}`;
+}
+
 /** @param {Api.Report} report @returns {Child[]} */
-function notesPanel({notes, silences = []}) {
-  const lines = [...notes, ...silences.map((one) =>
-    `${describeEnd(one)} is silenced until ${formatTime(one.until)}: ${one.reason}`)];
+function notesPanel({notes, silences = [], planned_silences = []}) {
+  const lines = [...notes, ...[...silences, ...planned_silences].map(describeSilence)];
   return lines.length === 0 ? [] : [
     html("h2", {}, "Notes"),
     html("ul", {class: "panel notes"}, ...lines.map((line) => html("li", {}, line)))];

@@ -24,7 +24,9 @@ const Silence* silence_on(std::span<const Silence> silences, const std::string& 
                           const Finding& finding) {
   const Silence* found = nullptr;
   for (const Silence& silence : silences) {
-    if ((silence.covers(finding) || (silence.name == host && silence.port == 0)) &&
+    // One of the whole fabric would else lift the cap for every host.
+    const bool counts = silence.name != Silence::kAll || silence.allow_jobs;
+    if (counts && (silence.covers(finding) || (silence.name == host && silence.port == 0)) &&
         (found == nullptr || silence.allow_jobs)) {
       found = &silence;
     }
@@ -160,7 +162,17 @@ Decision decide(const Facts& facts) {
                                      fault.finding->code, fault.finding->summary));
     }
   }
+  if (facts.awaits_proof && facts.state != NodeState::kInService) {
+    return keep(facts,
+                mark_awaiting_proof(facts.host, "check_incomplete: No fault was found now."));
+  }
   return {Verdict::kFit, Place::kFree};
+}
+
+std::string mark_awaiting_proof(const std::string& host, std::string reason) {
+  return reason.insert(
+      std::min(reason.find(' '), reason.size()),
+      fmt::format(" [drained twice in a day: out until `ibmedic verify {}` passes]", host));
 }
 
 std::size_t Cap::among(std::size_t hosts) const {

@@ -31,6 +31,7 @@ struct Facts {
   bool reached_peers = false;
   bool uses_fabric = false;  // a port is or was in use, or the configuration expects one
   bool observe_only = false;
+  bool awaits_proof = false;  // it was drained twice in a day for one part
   NodeState state = NodeState::kUnknown;
   std::optional<std::vector<Finding>> held;  // the collector's on the host; none while it is away
   std::optional<Grant> grant;
@@ -56,6 +57,9 @@ Decision decide(const Facts& facts);
 // These follow the code in a drain's reason.
 inline constexpr std::string_view kSilencedMark = "[silenced: ";
 inline constexpr std::string_view kUngrantedMark = "[no collector]";
+
+// The same for a node that awaits proof.
+std::string mark_awaiting_proof(const std::string& host, std::string reason);
 
 struct Cap {
   std::uint32_t max_hosts = 0;

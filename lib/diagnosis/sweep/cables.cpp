@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "lib/base/text.hpp"
+#include "lib/fabric/subjects.hpp"
 
 namespace ibmedic::fabric {
 namespace {
@@ -68,6 +70,37 @@ void Cables::remove(const KnownLink& link, double now) {
     removed_.erase(removed_.begin());
   }
   removed_.emplace_back(link).absence = Absence{.since = now};
+}
+
+void Cables::note_moves(const KnownLinks& links, const Topology& topology, const PortIndex& ports,
+                        double now) {
+  // A node that is new has been put in place of another, whose cable has stayed.
+  std::set<Guid> known;
+  for (const auto& [key, link] : links) {
+    known.insert({key.first.guid, key.second.guid});
+  }
+  std::set<LinkId> noted;
+  for (const std::size_t side : {0U, 1U}) {
+    for (const auto& [key, link] : links) {
+      const auto port = ports.find(link.ends.at(side).key());
+      const LinkId present = port == ports.end() ? kNoLink : topology.port(port->second).link;
+      if (present == kNoLink) {
+        continue;
+      }
+      const PortRef far = topology.peer(port->second);
+      if (const KnownEnd& was = link.ends.at(1 - side); key_of(topology, far) != was.key() &&
+                                                        known.contains(topology.guid_of(far)) &&
+                                                        noted.insert(present).second) {
+        changes_.push_back(
+            {{.code = "cable_moved",
+              .subject = link_subject(topology, present),
+              .summary = fmt::format("{} is now cabled to {}; it was to {}.",
+                                     describe(link.ends.at(side).label),
+                                     describe(link_end(topology, far)), describe(was.label))},
+             now});
+      }
+    }
+  }
 }
 
 std::optional<KnownLink> Cables::take_earlier(const KnownLink& link,
@@ -136,6 +169,8 @@ void Cables::follow(std::span<const Plugged> plugged, const KnownLinks& links, d
       }
     }
     if (!change.summary.empty()) {
+      std::erase_if(changes_,
+                    [&](const Change& old) { return old.finding.subject == change.subject; });
       changes_.push_back({std::move(change), now});
     }
   }

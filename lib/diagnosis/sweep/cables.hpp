@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "lib/diagnosis/sweep/checks.hpp"
 #include "lib/diagnosis/sweep/known_links.hpp"
 
 namespace ibmedic::fabric {
@@ -17,6 +18,10 @@ class Cables {
 
   // All at once, since two cables may have changed places. `links` has those that are down too.
   void follow(std::span<const Plugged> plugged, const KnownLinks& links, double now);
+
+  // Finds the ports that are cabled to another than `links` have, which needs no serial.
+  void note_moves(const KnownLinks& links, const Topology& topology, const PortIndex& ports,
+                  double now);
 
   // For a link that is about to be dropped.
   void remove(const KnownLink& link, double now);

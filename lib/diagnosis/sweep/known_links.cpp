@@ -140,18 +140,33 @@ KnownLink read_link(const json& entry) {
   return link;
 }
 
-}  // namespace
-
-std::string save_links(const KnownLinks& links, const std::vector<KnownLink>& removed) {
-  std::string known;
+std::string links_text(const KnownLinks& links) {
+  std::string text;
   for (const auto& [key, link] : links) {
     // A node's description need not be UTF-8.
-    known += (known.empty() ? "" : ",") + json_text(link_json(link));
+    text += (text.empty() ? "" : ",") + json_text(link_json(link));
   }
+  return text;
+}
+
+KnownLinks read_links(const json& entries) {
+  KnownLinks links;
+  for (const json& entry : entries) {
+    KnownLink link = read_link(entry);
+    const LinkKey key = link_key(link.ends[0].key(), link.ends[1].key());
+    links.emplace(key, std::move(link));
+  }
+  return links;
+}
+
+}  // namespace
+
+std::string save_links(const KnownLinks& links, const std::vector<KnownLink>& removed,
+                       const KnownLinks& forgotten) {
   json cables = json::array();
   std::ranges::transform(removed, std::back_inserter(cables), link_json);
-  return fmt::format(R"({{"format":{},"links":[{}],"removed":{}}})", kFormat, known,
-                     json_text(cables));
+  return fmt::format(R"({{"format":{},"links":[{}],"removed":{},"forgotten":[{}]}})", kFormat,
+                     links_text(links), json_text(cables), links_text(forgotten));
 }
 
 SavedLinks restore_links(std::string_view text) {
@@ -162,12 +177,8 @@ SavedLinks restore_links(std::string_view text) {
       throw Error(
           fmt::format("they have format {}, and this version reads format {}", format, kFormat));
     }
-    SavedLinks known;
-    for (const json& entry : saved.at("links")) {
-      KnownLink link = read_link(entry);
-      const LinkKey key = link_key(link.ends[0].key(), link.ends[1].key());
-      known.links.emplace(key, std::move(link));
-    }
+    SavedLinks known{.links = read_links(saved.at("links")),
+                     .forgotten = read_links(saved.value("forgotten", json::array()))};
     std::ranges::transform(saved.value("removed", json::array()), std::back_inserter(known.removed),
                            read_link);
     return known;

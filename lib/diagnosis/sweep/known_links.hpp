@@ -51,10 +51,12 @@ inline LinkKey link_key(PortKey a, PortKey b) { return a < b ? LinkKey{a, b} : L
 struct SavedLinks {
   KnownLinks links;
   std::vector<KnownLink> removed;  // cables that were taken out of their ports, with their records
+  KnownLinks forgotten;            // links that the operator has said are gone on purpose
 };
 
 // Versioned text, which changes only each ten minutes while nothing happens to the fabric.
-std::string save_links(const KnownLinks& links, const std::vector<KnownLink>& removed);
+std::string save_links(const KnownLinks& links, const std::vector<KnownLink>& removed,
+                       const KnownLinks& forgotten);
 SavedLinks restore_links(std::string_view text);  // throws Error
 
 }  // namespace ibmedic::fabric

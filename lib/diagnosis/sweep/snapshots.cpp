@@ -31,18 +31,16 @@ std::shared_ptr<const Fabric> borrow(const Fabric& fabric) {
 
 }  // namespace
 
-std::vector<Finding> fabric_findings(const Fabric& fabric, const Fabric* earlier,
-                                     Signals* signals) {
+Judgement judge_fabric(const Fabric& fabric, const Fabric* earlier,
+                       std::shared_ptr<const CablingPlan> plan) {
   SweepHistory history({.live = false});
+  history.set_plan(std::move(plan));
   if (earlier != nullptr) {
     require_comparable(fabric, *earlier);
     history.observe(borrow(*earlier));
   }
   history.observe(borrow(fabric));
-  if (signals != nullptr) {
-    *signals = history.signals();
-  }
-  return history.findings();
+  return {history.findings(), history.signals(), history.comparison()};
 }
 
 }  // namespace ibmedic::fabric

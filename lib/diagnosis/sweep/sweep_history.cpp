@@ -74,9 +74,12 @@ void SweepHistory::observe(std::shared_ptr<const Fabric> fabric) {
     const PortIndex earlier = std::exchange(ports_, index_ports(fabric_->topology));
     degraded_ = degraded_links(fabric_->topology, expected_gbps_);
     if (has_readings(*fabric_)) {
+      cables_.note_moves(links_, fabric_->topology, ports_, fabric_->time);
       learn_links();
       note_absences(previous.get(), earlier);
     }
+    std::erase_if(forgotten_, [&](const auto& link) { return links_.contains(link.first); });
+    cabling_.update(fabric_->topology, links_, forgotten_, fabric_->time);
   }
   if (recabled || rerouted || previous->managers != fabric_->managers ||
       previous->duplicate_guids != fabric_->duplicate_guids) {
@@ -279,6 +282,7 @@ std::vector<Finding> SweepHistory::findings() const {
     }
   }
   append(findings, cables_.changes());
+  append(findings, cabling_.findings(hosts_, now, options_.live && fabric_->swept));
   append(findings, degraded_);
   append(findings, saturated_);
   for (const Suspicion& suspicion : suspicions_) {
@@ -317,7 +321,11 @@ std::vector<Subject> SweepHistory::forget(std::string_view end, int port) {
       forgotten.push_back(link.subject());
       link.history = {};
     }
-    entry = named && link.absence ? links_.erase(entry) : std::next(entry);
+    if (named && link.absence) {
+      forgotten_.insert(links_.extract(entry++));
+    } else {
+      ++entry;
+    }
   }
   if (fabric_ && fabric_->swept && !forgotten.empty()) {
     outages_ = find_outages(links_, fabric_->topology, ports_);
@@ -336,6 +344,7 @@ bool SweepHistory::knows_any_of(const Topology& topology) const {
 void SweepHistory::restore(std::string_view saved) {
   SavedLinks known = restore_links(saved);
   links_ = std::move(known.links);
+  forgotten_ = std::move(known.forgotten);
   cables_.restore(std::move(known.removed));
   outages_.clear();
   fabric_.reset();

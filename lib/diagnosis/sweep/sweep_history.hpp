@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/diagnosis/cabling/cabling_check.hpp"
 #include "lib/diagnosis/sweep/cables.hpp"
 #include "lib/diagnosis/sweep/outages.hpp"
 #include "lib/diagnosis/sweep/signals.hpp"
@@ -24,10 +25,18 @@ class SweepHistory {
 
   void observe(std::shared_ptr<const Fabric> fabric);
   void set_hosts(HostStates hosts) { hosts_ = std::move(hosts); }
+  // From the next sweep on. Null is none.
+  void set_plan(std::shared_ptr<const CablingPlan> plan) {
+    cabling_.set_plan(std::move(plan));
+    links_edited_ = true;
+  }
 
   // As of the last sweep.
   [[nodiscard]] std::vector<Finding> findings() const;
   [[nodiscard]] Signals signals() const;
+  [[nodiscard]] const std::shared_ptr<const Comparison>& comparison() const {
+    return cabling_.comparison();
+  }
 
   // Something looks wrong that may be passing, such as a handover. Another sweep will tell.
   [[nodiscard]] bool undecided() const;
@@ -36,7 +45,9 @@ class SweepHistory {
   // host or GUID of either end; port 0 stands for all of its ports. Returns the links concerned.
   std::vector<Subject> forget(std::string_view end, int port);
 
-  [[nodiscard]] std::string save() const { return save_links(links_, cables_.removed()); }
+  [[nodiscard]] std::string save() const {
+    return save_links(links_, cables_.removed(), forgotten_);
+  }
   void restore(std::string_view saved);  // throws Error
   // Whether what was restored is of this fabric.
   [[nodiscard]] bool knows_any_of(const Topology& topology) const;
@@ -60,7 +71,9 @@ class SweepHistory {
   HostStates hosts_;
   KnownLinks links_;
   KnownLinks listed_;  // by a table, and in no topology
+  KnownLinks forgotten_;
   Cables cables_;
+  CablingCheck cabling_;
   std::shared_ptr<const Fabric> fabric_;
   std::vector<Finding> saturated_;
 

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "lib/base/text.hpp"
-#include "lib/fabric/cabling.hpp"
+#include "lib/fabric/cable_claims.hpp"
 #include "lib/fabric/ibdiagnet.hpp"
 #include "lib/fabric/physical/spellings.hpp"
 

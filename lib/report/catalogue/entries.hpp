@@ -16,6 +16,7 @@ std::vector<CatalogueEntry> ports();
 std::vector<CatalogueEntry> hosts();
 std::vector<CatalogueEntry> fabric();
 std::vector<CatalogueEntry> physical();
+std::vector<CatalogueEntry> acceptance();
 std::vector<CatalogueEntry> logs();
 
 }  // namespace ibmedic::entries

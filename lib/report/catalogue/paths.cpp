@@ -106,6 +106,9 @@ std::vector<CatalogueEntry> paths() {
            {{kPings, kWarning,
              "At least 8 pings are lost on one part, or 60 where it has alternatives, at twice the "
              "rate of chance or more."},
+            {kLoad, kWarning,
+             "Every transfer across a part loses pings, 8 in all, at 0.05% or more and four times "
+             "the rate of the better transfers."},
             {kPings, kCritical,
              "The same, from 8 pings and 0.8%. The collector wants that less two standard errors, "
              "and keeps the severity down to 0.5%. In one window of `analyze`, two more will do."},

@@ -63,7 +63,10 @@ std::vector<CatalogueEntry> physical() {
        .severity = kInfo,
        .meaning = "A known cable has been plugged in elsewhere.",
        .remedy = "Check that this was meant.",
-       .cases = {{kPhysical, kInfo,
+       .cases = {{kSweep, kInfo,
+                  "A port has a cable to another known node or port than before. It is shown for a "
+                  "minute."},
+                 {kPhysical, kInfo,
                   "A link has the serials that another had within 90 days. It takes over that "
                   "one's errors and flaps. It is shown for a minute."}}},
   };

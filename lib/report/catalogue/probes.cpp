@@ -67,7 +67,14 @@ std::vector<CatalogueEntry> probes() {
                   "a port's last six 4 MiB transfers is under 70% of the median port's best, with "
                   "two peers that are not slow themselves. With no near peer among them, the "
                   "fabric is an alternative.",
-                  "Compare its PCIe, IOMMU and BIOS settings with the others'."}}},
+                  "Compare its PCIe, IOMMU and BIOS settings with the others'."},
+                 {kLoad, kWarning,
+                  "Every transfer across a port, a trunk or a leaf's uplinks, and two at least, "
+                  "runs under 80% of like ones; below 25 Gb/s, under 30%."},
+                 {kLoad, kWarning,
+                  "Three quarters of like ports, from 25 Gb/s, never send at 80% of their links' "
+                  "rate. The finding is on the fabric.",
+                  "Check what they share: PCIe generation, ACS and IOMMU, MTU and firmware."}}},
       {.code = "connect_failed",
        .severity = kWarning,
        .meaning = "New connections fail.",
@@ -132,12 +139,16 @@ std::vector<CatalogueEntry> probes() {
                   "Two agents give one name for 10 s. The first is the one that is judged."}}},
       {.code = "check_incomplete",
        .severity = kWarning,
-       .meaning = "Some probes of `check` or `probe` did not run.",
+       .meaning = "Some probes of a command did not run, or proved nothing.",
        .remedy = "Run the command again.",
        .cases = {{kConnections, kWarning,
                   "The local probes of `check` ran out of time or ended early.",
                   "Use a longer `--timeout`."},
                  {kConnections, kWarning, "A probe of `check` or `probe` could not run."},
+                 {kLoad, kWarning,
+                  "`accept` has loaded no port. Or a cable of `verify` was not loaded both ways, "
+                  "by the routes or by its own counters.",
+                  "Free some hosts, or add `--busy`."},
                  {kConnections, kWarning, "Some of `--ranks` could not be started, or died.",
                   "Check the user's limits on processes and memory."}}},
   };

@@ -9,7 +9,7 @@ from types import TracebackType
 from . import adapter, image
 from .adapter import Adapter
 from .guest import BOOT_SECONDS, MANAGEMENT, Guest
-from .network import FABRIC_MTU, HEAD_ADDRESS, ROCE, Network, loss_rules
+from .network import FABRIC_MTU, HEAD_ADDRESS, ROCE, Network, loss_rules, uplink
 from .system import HEAD, ROOT, WORK, LabError, each, isolate
 
 MAX_HOSTS = 6
@@ -143,6 +143,12 @@ class Lab:
             loss_rules(port, rate, inbound=sent, outbound=received, over_bytes=over_bytes)
         )
 
+    def lose_under_load(self, leaf: str) -> Fault:
+        """The leaf's uplink loses 3% of what goes beyond the pace of the routine probes."""
+        pace = f"{ROCE} limit rate over 300/second burst 600 packets"
+        share = "numgen random mod 100 lt 3 drop"
+        return self._drop([f'{side}ifname "{uplink(leaf)}" {pace} {share}' for side in "io"])
+
     def break_routes(self, routes: Iterable[tuple[Guest, Guest]]) -> Fault:
         """Drops RDMA packets from the first to the second host of each pair."""
         return self._drop(
@@ -171,6 +177,11 @@ class Lab:
 
     def add_delay(self, guest: Guest, milliseconds: int) -> Fault:
         add = f"tc qdisc add dev eth1 root netem delay {milliseconds}ms"
+        return self._change(guest, add, "tc qdisc delete dev eth1 root")
+
+    def limit_rate(self, guest: Guest, rate: str) -> Fault:
+        """It sends no faster, and loses nothing."""
+        add = f"tc qdisc add dev eth1 root netem rate {rate} limit 100000"
         return self._change(guest, add, "tc qdisc delete dev eth1 root")
 
     def change_address(self, guest: Guest) -> Fault:

@@ -134,3 +134,7 @@ def test_after_its_removal_jobs_start_and_survey_runs_from_a_folder(lab, hosts, 
     assert answer.status == 1, answer.stderr
     assert json.loads(answer.stdout)["bad_hosts"] == [broken.name]
     assert drained() == set()
+
+    command = command.replace("survey", "accept --load 6s")
+    report = json.loads(hosts[0].run(command, nobody=True, timeout=180).stdout)
+    assert (report["result"], report["load"]["ports_loaded"]) == ("pass", len(hosts))

@@ -76,6 +76,7 @@ TEST(DrainPolicy, Table) {
   const Change no_peer = [](Facts& facts) { facts.reached_peers = false; };
   const Change no_fabric = [](Facts& facts) { facts.uses_fabric = facts.reached_peers = false; };
   const Change observing = [](Facts& facts) { facts.observe_only = true; };
+  const Change unproved = [](Facts& facts) { facts.awaits_proof = true; };
   Finding suspect = on_host("packet_loss");
   suspect.alternatives = {Subject{}};
   Finding unmanaged = on_host("port_down");
@@ -98,6 +99,9 @@ TEST(DrainPolicy, Table) {
       {{drained, holds(on_switch({"n1"}))}, "fit free"},
       {{drained, holds(suspect)}, "fit free"},
       {{holds(on_host("packet_loss"))}, "keep free"},
+      // Nor is one that was drained twice, until it is proved or an operator resumes it.
+      {{drained, unproved}, "keep leave check_incomplete: [drained twice in a day"},
+      {{unproved}, "fit free"},
       // The cap.
       {{broken}, "drain ask port_down: Fact."},
       {{broken, granted}, "drain hold port_down: Fact."},

@@ -14,10 +14,12 @@
 namespace ibmedic::fabric {
 namespace {
 
+using testing::AllOf;
 using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::SizeIs;
 
 class FabricRealFiles : public testing::Test {
  protected:
@@ -48,7 +50,8 @@ class FabricRealFiles : public testing::Test {
 };
 
 TEST_F(FabricRealFiles, SelenesAggregationNodesAreNoHosts) {
-  EXPECT_THAT(judge("selene-compute.txt"), IsEmpty());
+  // 13 leaves lack one of their 20 uplinks, and 15 spines some of theirs. No rail is swapped.
+  EXPECT_THAT(judge("selene-compute.txt"), AllOf(SizeIs(28), Each(HasSubstr("uplinks_uneven"))));
   EXPECT_EQ(count(NodeKind::kSwitch), 666);
   EXPECT_EQ(count(NodeKind::kAggregation), 666);
   EXPECT_EQ(fabric_.topology.host_ports().size(), 3675);
@@ -69,7 +72,10 @@ TEST_F(FabricRealFiles, AvakasHasOneSlowHostAndUsableTables) {
 }
 
 TEST_F(FabricRealFiles, NamelessAdaptersAndLocalhostsAreDifferentHosts) {
-  EXPECT_THAT(judge("topograph-ndr.txt"), IsEmpty());
+  const std::vector<std::string> lines = judge("topograph-ndr.txt");
+  ASSERT_THAT(lines, SizeIs(13));
+  EXPECT_THAT(lines[0], HasSubstr("rail_swapped: link b08-p1-dgx-08-c01"));
+  EXPECT_THAT(lines, testing::Contains(HasSubstr("uplinks_uneven")).Times(12));
   EXPECT_EQ(count(NodeKind::kSwitch), 40);
   std::set<std::string> names;
   for (const Node& node : fabric_.topology.nodes) {
@@ -88,7 +94,7 @@ TEST_F(FabricRealFiles, ATruncatedFileIsRefused) {
 }
 
 TEST_F(FabricRealFiles, AMixOfSpeedsByDesignIsNoFault) {
-  EXPECT_THAT(judge("loginoff-qdr.txt"), IsEmpty());
+  EXPECT_THAT(judge("loginoff-qdr.txt"), ElementsAre("warning uplinks_uneven: switch ib1"));
   EXPECT_THAT(speeds(), ElementsAre(Speed::kQdr, Speed::kFdr10));
 }
 

@@ -103,7 +103,8 @@ TEST_F(Sweeps, ASilentSwitchCutsOffNobody) {
 TEST_F(Sweeps, ACableMovedToAnotherPortIsNoFault) {
   plan_.cable("leaf2", 3).ports[1] = 7;
   plan_.cable("node04", 1).ports[1] = 8;
-  EXPECT_THAT(sweep(), IsEmpty());
+  EXPECT_THAT(sweep(), ElementsAre("info cable_moved: link node04 mlx5_0 port 1 - leaf2 port 8",
+                                   "info cable_moved: link leaf2 port 3 - spine1 port 7"));
 }
 
 TEST_F(Sweeps, ErrorsCountByTheirRateAndEndWhenTheyStop) {

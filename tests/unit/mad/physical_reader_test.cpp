@@ -17,7 +17,7 @@ TEST(PhysicalReader, ASilentDeviceCostsOneTimeOutADayAndOtherVendorsAndTheManage
   PhysicalReader reader({});
   const Instant start = Clock::now();
   for (Instant now = start; now < start + 47h; now += 10min) {
-    EXPECT_TRUE(reader.read(client, swept, true, now)->ports.empty());
+    EXPECT_TRUE(reader.read(client, swept, 1min, now)->ports.empty());
   }
   EXPECT_THAT(wire.sent, testing::ElementsAre(std::pair(Attribute::kGeneralInfo, 2)));
 }

@@ -16,14 +16,14 @@ inline constexpr std::uint8_t kMaxLmc = 7;
 // What one line of ibnetdiscover's output says: this port is cabled to that one.
 struct CableClaim {
   PortRef from;
-  std::string peer;  // as in Cabling::ids
+  std::string peer;  // as in ClaimedCables::ids
   PortNumber peer_port = 0;
   Rate rate;
   std::size_t line = 0;
 };
 
 // A file's nodes, before they are cabled.
-struct Cabling {
+struct ClaimedCables {
   Topology topology;
   std::vector<std::string> ids;  // by node: what the file calls it
   std::vector<CableClaim> claims;
@@ -32,6 +32,6 @@ struct Cabling {
 
 // ibnetdiscover lists each cable from both ends, so one that lacks its twin shows that the file is
 // cut short or edited. Throws InputError then.
-Topology connect_claims(Cabling cabling, const LineReader& file);
+Topology connect_claims(ClaimedCables claimed, const LineReader& file);
 
 }  // namespace ibmedic::fabric

@@ -1,4 +1,4 @@
-#include "lib/fabric/cabling.hpp"
+#include "lib/fabric/cable_claims.hpp"
 
 #include <fmt/format.h>
 
@@ -20,23 +20,23 @@ Rate slower(Rate a, Rate b) {
 
 }  // namespace
 
-Topology connect_claims(Cabling cabling, const LineReader& file) {
-  Topology& topology = cabling.topology;
+Topology connect_claims(ClaimedCables claimed, const LineReader& file) {
+  Topology& topology = claimed.topology;
   // By both ends rather than by node, so that two nodes with one GUID stay apart.
   using Ends = std::tuple<std::string_view, PortNumber, std::string_view, PortNumber>;
   std::map<Ends, const CableClaim*> claims;
-  for (const CableClaim& claim : cabling.claims) {
+  for (const CableClaim& claim : claimed.claims) {
     const auto [first, fresh] = claims.emplace(
-        Ends{cabling.ids[claim.from.node], claim.from.port, claim.peer, claim.peer_port}, &claim);
+        Ends{claimed.ids[claim.from.node], claim.from.port, claim.peer, claim.peer_port}, &claim);
     if (!fresh) {
       file.fail_at(claim.line,
                    fmt::format("repeats the cable of line {}; keep one run's output in a file",
                                first->second->line));
     }
   }
-  for (const CableClaim& claim : cabling.claims) {
+  for (const CableClaim& claim : claimed.claims) {
     const auto twin = claims.find(
-        Ends{claim.peer, claim.peer_port, cabling.ids[claim.from.node], claim.from.port});
+        Ends{claim.peer, claim.peer_port, claimed.ids[claim.from.node], claim.from.port});
     const std::string& name = topology.nodes[claim.from.node].name;
     if (twin == claims.end() || twin->second == &claim) {
       file.fail_at(claim.line,
