@@ -8,6 +8,7 @@
 #include "lib/diagnosis/correlate/correlate.hpp"
 #include "lib/diagnosis/detect/link/bit_errors.hpp"
 #include "lib/diagnosis/sweep/snapshots.hpp"
+#include "lib/fabric/csv.hpp"
 #include "lib/report/words.hpp"
 
 namespace ibmedic::diagnosis {
@@ -63,7 +64,8 @@ std::vector<Port> name_ports(const std::vector<MlxlinkFile>& files,
 }
 
 bool is_up(const MlxlinkPort& port) {
-  return port.state.empty() || port.state == "Active" || port.state.ends_with("LinkUp");
+  const std::string state = fabric::plain_name(port.state);
+  return state.empty() || state == "active" || state.ends_with("linkup");
 }
 
 std::optional<Finding> judge_state(const Port& port) {
@@ -78,7 +80,7 @@ std::optional<Finding> judge_state(const Port& port) {
                    .subject = link,
                    .summary = "The link is up, and mlxlink says: " + read.advice};
   }
-  const bool disabled = read.state.starts_with("Disable");
+  const bool disabled = fabric::plain_name(read.state).starts_with("disable");
   Finding finding{.code = disabled ? "link_disabled" : "link_down",
                   // A port with no cable may be one that is not used.
                   .severity = disabled                  ? Severity::kInfo

@@ -1,4 +1,4 @@
-"""`probe`, `check`, `accept` and the agent's ping-pong beside perftest and ibv_ud_pingpong, in the lab."""
+"""`probe`, `check`, `accept` and the agent beside perftest and ibv_ud_pingpong, in the lab."""
 
 import argparse
 import contextlib

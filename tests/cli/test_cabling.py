@@ -98,7 +98,7 @@ def test_a_sheets_labels_and_places_show_wherever_its_cable_is_named(fabric, ana
     end = finding["subject"]["ends"][1]
     assert (end["port"], end["label"], end["place"]) == (2, "1/2", "rack R7 U7")
     for options in ([], ["--format", "csv"]):
-        text = analyze(sheet, *options).stdout
+        text = " ".join(analyze(sheet, *options).stdout.split())
         assert "=C002" in text and "rack R7 U7" in text and ",=" not in text
 
 

@@ -15,6 +15,7 @@ from tests.cli.program import ROOT, eventually, get, run
 DATA = ROOT.parent / "shared/data/physical"
 SEEDS = ROOT / "tests/fuzz/diagnosis"
 IBDIAGNET = (SEEDS / "ibdiagnet/ibdiagnet2.db_csv").read_text()
+TELEMETRY = (SEEDS / "port_table/telemetry.csv").read_text()
 MLXLINK = (SEEDS / "mlxlink/port.txt").read_text()
 KEY = "5ec2e7c0de5ec2e7"
 TABLE = """\
@@ -73,6 +74,11 @@ def test_a_table_as_a_spreadsheet_saves_it_gives_the_same(file, saved):
     assert report_of("analyze", "--physical", file(saved(TABLE))) == clean
 
 
+def test_a_code_of_fec_may_have_a_point(file):
+    clean = report_of("analyze", "--physical", file(TELEMETRY))
+    assert report_of("analyze", "--physical", file(TELEMETRY.replace(",14,", ",14.0,"))) == clean
+
+
 @pytest.mark.parametrize(
     "text, cause",
     [
@@ -81,6 +87,7 @@ def test_a_table_as_a_spreadsheet_saves_it_gives_the_same(file, saved):
         (TABLE.replace("3.5E-05", "high"), "input:3: "),
         (TABLE.replace("3.5E-05", "35"), "is no bit error rate"),
         (TABLE.splitlines()[0], "has no row"),
+        (TELEMETRY.replace("4000", '"4,000"'), "no separator of thousands"),
     ],
 )
 def test_a_table_that_cannot_be_read_is_refused_with_the_cause(file, text, cause):
@@ -150,6 +157,7 @@ def test_no_key_reaches_any_output_however_the_file_is_damaged(file, tmp_path, t
         (": 1.5,1.4", ": 1.5,-9.1", ["warning optics_failing"]),
         ("100000,200000", "100000,9000000000000", ["warning bit_errors"]),
         ("Errors                      : 0", "Errors : 70000", ["critical bit_errors"]),
+        (": Active", ": ACTIVE", []),
         (": Active", ": Polling", ["critical link_down"]),
         (": Active", ": Disable", ["info link_disabled"]),
         ("Opcode                      : 0", "Opcode : 15", ["warning link_errors"]),

@@ -6,7 +6,6 @@
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "lib/base/json_input.hpp"
 #include "lib/base/text.hpp"
@@ -112,13 +111,7 @@ std::shared_ptr<const BitErrorTotals> totals_in(Fields& fields) {
       .rates = {{rate_in("rawphysicalber"), rate_in("effectivephysicalber"), rate_in("symbolber")}},
       .raw_by_lane = numbers_in(fields["rawphysicalerrorsperlane"]),
       .histogram = histogram_in(fields)};
-  if (!totals.raw_by_lane.empty()) {
-    totals.counts[BitError::kRaw] =
-        std::reduce(totals.raw_by_lane.begin(), totals.raw_by_lane.end());
-  }
-  return totals.rates == ByBitError() && totals.counts == ByBitError()
-             ? nullptr
-             : std::make_shared<const BitErrorTotals>(std::move(totals));
+  return complete_totals(std::move(totals));
 }
 
 MlxlinkPort port_in(const std::string& host, Fields fields) {

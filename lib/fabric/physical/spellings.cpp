@@ -1,5 +1,7 @@
 #include "lib/fabric/physical/spellings.hpp"
 
+#include <numeric>
+
 #include "lib/fabric/csv.hpp"
 #include "lib/fabric/scanner.hpp"
 
@@ -49,7 +51,8 @@ LinkSpeed parse_speed(std::string_view speed, std::string_view width) {
 }
 
 std::optional<std::uint8_t> parse_fec(std::string_view text) {
-  const std::string plain = plain_name(text);
+  const std::string plain =
+      plain_name(text.substr(0, text.size() - (text.ends_with(".0") ? 2 : 0)));
   Scanner scanner(plain);
   if (const auto code = scanner.decimal(15); code && scanner.rest().empty()) {
     return static_cast<std::uint8_t>(*code);
@@ -86,5 +89,15 @@ Medium parse_medium(std::string_view text) {
 }
 
 double measured_rate(double rate) { return rate < 1e-30 ? 0 : rate; }
+
+std::shared_ptr<const BitErrorTotals> complete_totals(BitErrorTotals totals) {
+  if (!totals.raw_by_lane.empty()) {
+    totals.counts[BitError::kRaw] =
+        std::reduce(totals.raw_by_lane.begin(), totals.raw_by_lane.end());
+  }
+  return totals.rates == ByBitError() && totals.counts == ByBitError()
+             ? nullptr
+             : std::make_shared<const BitErrorTotals>(std::move(totals));
+}
 
 }  // namespace ibmedic::fabric

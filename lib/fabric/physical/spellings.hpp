@@ -24,4 +24,7 @@ Medium parse_medium(std::string_view text);
 // 0 for the 15E-255 that stands for no errors.
 double measured_rate(double rate);
 
+// With the sum of its lanes. Null where the file gave no count and no rate.
+std::shared_ptr<const BitErrorTotals> complete_totals(BitErrorTotals totals);
+
 }  // namespace ibmedic::fabric

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "lib/base/text.hpp"
 #include "lib/fabric/cable_claims.hpp"
@@ -100,6 +99,11 @@ Monitor PortColumns::read_gauge(const Gauge& gauge) const {
     monitor.low_alarm = read(gauge.low);
     monitor.high_alarm = read(gauge.high);
   }
+  if (const std::string_view high = table_.text(gauge.high);
+      monitor.high_alarm > 0 && !monitor.has_alarms() && high.size() > 4 &&
+      high.find_first_of(",.") == high.size() - 4) {
+    table_.fail(gauge.high, "is below the low alarm; save it with no separator of thousands");
+  }
   return monitor;
 }
 
@@ -141,13 +145,7 @@ std::shared_ptr<const BitErrorTotals> PortColumns::read_totals() const {
       totals.raw_by_lane.push_back(*count);
     }
   }
-  if (!totals.raw_by_lane.empty()) {
-    totals.counts[BitError::kRaw] =
-        std::reduce(totals.raw_by_lane.begin(), totals.raw_by_lane.end());
-  }
-  return totals.rates == ByBitError() && totals.counts == ByBitError()
-             ? nullptr
-             : std::make_shared<const BitErrorTotals>(std::move(totals));
+  return complete_totals(std::move(totals));
 }
 
 std::shared_ptr<const Module> PortColumns::read_module() const {
