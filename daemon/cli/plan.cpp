@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/fabric_files.hpp"

@@ -129,8 +129,9 @@ Task<> LoadRun::compare_cabling() {
 
 void LoadRun::choose_ports() {
   load::Site& site = run_->site;
-  if (!request_.name.empty() &&
-      !(target_ = load::find_target(site, request_.name, request_.port))) {
+  target_ =
+      request_.name.empty() ? std::nullopt : load::find_target(site, request_.name, request_.port);
+  if (!request_.name.empty() && !target_) {
     throw Error(fmt::format(
         "the collector knows no host with an agent, and no switch or link that is up, called {}",
         printable(describe(LinkEnd{.name = request_.name, .port = request_.port}))));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "lib/diagnosis/cabling/differences.hpp"
 #include "lib/diagnosis/cabling/fellows.hpp"

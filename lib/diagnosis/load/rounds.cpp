@@ -42,9 +42,8 @@ class Pairing {
       return std::pair(past.rounds_of[id], past.rounds == 0 ? id : mix(id, past.rounds));
     });
     std::map<SwitchId, std::vector<EndpointId>> by_leaf;
-    for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
-      by_leaf[site.leaf_of(*id)].push_back(*id);
-    }
+    std::for_each(order_.rbegin(), order_.rend(),
+                  [&](EndpointId id) { by_leaf[site.leaf_of(id)].push_back(id); });
     for (auto& [leaf, own] : by_leaf) {
       leaves_[leaf] = free_.size();
       free_.push_back(std::move(own));

@@ -189,7 +189,9 @@ void read_file(const std::string& file, const std::string& node_name_map, Cablin
   std::string heading;
   const std::vector<std::string> lacking = table.find_header(
       [&] {
-        if (is_topo_link(lines.line()) || (fabric = read_topology_here(lines))) {
+        const bool is_topo = is_topo_link(lines.line());
+        fabric = is_topo ? std::nullopt : read_topology_here(lines);
+        if (is_topo || fabric) {
           return std::vector<std::string>();
         }
         heading = without_comment(lines.line()).empty() ? heading : without_comment(lines.line());

@@ -200,9 +200,9 @@ PortFinder::Found PortFinder::find(const PlannedEnd& end) const {
               .node = lower(end.name)};
   if (const auto nodes = by_guid_.find(end.guid); end.guid != 0 && nodes != by_guid_.end()) {
     found.port = PortRef{nodes->second.front(), end.number};
-  } else if (auto chips = switches_.find(found.node);
-             chips != switches_.end() ||
-             (chips = switches_.find(host_key(end.name))) != switches_.end()) {
+  } else if (const auto chips =
+                 switches_.find(switches_.contains(found.node) ? found.node : host_key(end.name));
+             chips != switches_.end()) {
     found.has_node = true;
     found.port = on_switch(end, chips->second);
   } else if (const auto adapters = hosts_.find(host_key(first_word)); adapters != hosts_.end()) {

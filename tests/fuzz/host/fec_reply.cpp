@@ -2,6 +2,7 @@
 #include <linux/netlink.h>
 
 #include <array>
+#include <vector>
 
 #include "lib/host/fec.hpp"
 #include "tests/fuzz/fuzzing.hpp"

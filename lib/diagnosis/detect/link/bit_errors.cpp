@@ -22,7 +22,8 @@ constexpr double kRise = 100;
 // A rate that has been past its limit stays so while it is above half of that.
 bool stays_past(const SignalHistory& signal, BitError kind, double limit) {
   double until = signal.last ? signal.last->to : 0;
-  for (auto window = signal.notable.rbegin(); window != signal.notable.rend(); ++window) {
+  for (std::size_t left = signal.notable.size(); left > 0; --left) {
+    const auto* window = &signal.notable[left - 1];
     const double length = window->to - window->from;
     if (until - window->to > length / 2 || !(window->rate(kind) > limit / 2)) {
       return false;
@@ -207,7 +208,7 @@ std::string format_error_rate(double rate) {
   if (!(rate > 0)) {
     return "0";
   }
-  const std::string text = fmt::format("{:.1e}", rate);
+  std::string text = fmt::format("{:.1e}", rate);
   const std::size_t exponent = text.find('e');
   if (exponent == std::string::npos) {
     return text;
