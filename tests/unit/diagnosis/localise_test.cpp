@@ -219,6 +219,11 @@ TEST(AdaptiveRouting, TablesThatDoNotFitAreSetAsideAndCountersChoose) {
   errors.links[site.uplink_id(3, 1)][0].damaged = 2;
   EXPECT_THAT(subjects_of(judge(site, tallies, errors).faults),
               ElementsAre(describe(site.uplink(3, 2))));
+
+  errors.links.assign(site.topology.links.size(), {});
+  errors.links[site.uplink_id(3, 1)][0].bit_errors = 5000;
+  EXPECT_THAT(subjects_of(judge(site, tallies, errors).faults),
+              ElementsAre(describe(site.uplink(3, 1))));
 }
 
 TEST(AdaptiveRouting, AFewErrorsNameACableThatAWorseOneHides) {
