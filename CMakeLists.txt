@@ -40,6 +40,7 @@ find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(libcsv csv REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
 pkg_check_modules(umad REQUIRED IMPORTED_TARGET libibumad libibmad)
@@ -63,17 +64,20 @@ ibmedic_folder(lib/joblog ibmedic_fabric PkgConfig::re2)
 ibmedic_folder(lib/mad ibmedic_fabric PkgConfig::umad Threads::Threads)
 ibmedic_folder(lib/host ibmedic_base Boost::headers)
 ibmedic_folder(lib/diagnosis ibmedic_fabric ibmedic_host)
+ibmedic_folder(lib/recording ibmedic_diagnosis)
 ibmedic_folder(lib/store ibmedic_base SQLite::SQLite3)
 ibmedic_folder(lib/async ibmedic_base Boost::headers spdlog::spdlog Threads::Threads)
 ibmedic_folder(lib/net ibmedic_async OpenSSL::SSL ZLIB::ZLIB)
 ibmedic_folder(lib/rdma ibmedic_async ibmedic_host PkgConfig::verbs)
 ibmedic_folder(probes ibmedic_rdma ibmedic_diagnosis)
 ibmedic_folder(daemon ibmedic_probes ibmedic_config ibmedic_mad ibmedic_net ibmedic_store
-               ibmedic_joblog CLI11::CLI11 spdlog::spdlog PkgConfig::systemd)
+               ibmedic_joblog ibmedic_recording CLI11::CLI11 spdlog::spdlog PkgConfig::systemd
+               LibArchive::LibArchive)
 
 ibmedic_precompile(plain HEADERS ${plain_headers} LIBRARIES fmt::fmt)
 ibmedic_use_precompiled(plain ibmedic_base ibmedic_report ibmedic_config ibmedic_fabric
-                        ibmedic_joblog ibmedic_mad ibmedic_host ibmedic_diagnosis ibmedic_store)
+                        ibmedic_joblog ibmedic_mad ibmedic_host ibmedic_diagnosis ibmedic_store
+                        ibmedic_recording)
 ibmedic_precompile(async HEADERS ${async_headers} LIBRARIES Boost::headers spdlog::spdlog)
 ibmedic_use_precompiled(async ibmedic_async ibmedic_net ibmedic_rdma ibmedic_probes ibmedic_daemon)
 

@@ -26,6 +26,7 @@ class CommandLine {
     add_daemon_commands();
     add_check_command();
     add_cluster_commands();
+    add_question_commands();
     add_load_commands();
     add_control_commands();
     add_explain_command();
@@ -149,10 +150,13 @@ class CommandLine {
                   "Only a hostlist of those that should get no job")
         ->excludes("--json", "--format");
 
-    CLI::App& history = add_with_result("history", "Show past findings, and repeat offenders",
-                                        [this] { return run_history(context_, history_); });
-    add_part(history, history_.part, "Only this host, or switch by name or GUID");
-    history.add_option("--since", history_.since, "How far back. Default: 24h")->type_name("TIME");
+    CLI::App& history =
+        add_with_result("history", "Show past findings and changes, and repeat offenders",
+                        [this] { return run_history(context_, history_); });
+    add_part(history, history_.part, "Only this part, or these");
+    history.add_option("--since", history_.since, "2h (ago), or a date. Default: 24h")
+        ->type_name("WHEN");
+    add_format(history, history_.format);
     history.add_flag("-v,--verbose", history_.verbose, "Add each finding's changes and evidence");
 
     CLI::App& survey = add_with_result("survey", "Probe the nodes of this Slurm allocation",
@@ -162,6 +166,33 @@ class CommandLine {
     survey.add_option("--report-port", survey_.port)->group("");
   }
 
+  void add_question_commands() {
+    CLI::App& show =
+        add_with_result("show", "Say what a part is, what it is cabled to, and its state",
+                        [this] { return run_show(context_, show_); });
+    add_part(show, show_.part,
+             "HOST [DEVICE], SWITCH [PORT], a GUID, lid=90, a GID, an IP address, "
+             "or a cable's serial or label")
+        .required();
+    CLI::App& path = add_with_result("path", "List the cables between two hosts, on each rail",
+                                     [this] { return run_path(context_, show_); });
+    path.add_option("FROM", show_.from, "A host or one of its ports, as in gpu001:mlx5_3")
+        ->required();
+    path.add_option("TO", show_.to, "The same")->required();
+    add_fabric_files(show, show_.files);
+    add_fabric_files(path, show_.files);
+    CLI::App& top =
+        add_with_result("top", "List the worst parts", [this] { return run_top(context_, top_); });
+    top.add_option("--by", top_.by, "Default: errors")
+        ->check(CLI::IsMember({"errors", "ber", "congestion", "traffic", "bandwidth"}));
+    top.add_option("--since", top_.since, "2h (ago), or a date. Default: 30d")->type_name("WHEN");
+    top.add_option("--limit", top_.limit, "Default: 20")->check(CLI::Range(1, 10'000));
+    add_with_result("bundle", "Write one archive for a vendor or a bug report",
+                    [this] { return run_bundle(context_, bundle_file_); })
+        .add_option("FILE", bundle_file_, "A .tar.gz that does not exist yet")
+        ->required();
+  }
+
   void add_load_commands() {
     const auto run = [this] { return run_load(context_, load_); };
     CLI::App& accept = add_with_result(
@@ -169,7 +200,7 @@ class CommandLine {
     add_cabling(accept, load_.cabling);
     CLI::App& verify =
         add_with_result("verify", "Load one repaired part; a pass ends its findings", run);
-    add_part(verify, load_.part, "A host, or a switch's name or GUID")
+    add_part(verify, load_.part, "A host, a rail, a switch or a cable, as for show")
         .required()
         ->check([](const std::string& name) { return name.empty() ? "is empty" : ""; });
     for (CLI::App* command : {&accept, &verify}) {
@@ -187,22 +218,22 @@ class CommandLine {
   void add_control_commands() {
     CLI::App& silence = add_with_result("silence", "Keep planned work from alerting",
                                         [this] { return run_silence(context_, silence_); });
-    add_part(silence, silence_.part, "A hostlist, or a switch's name or GUID");
+    add_part(silence, silence_.part, "A hostlist, or a part as for show");
     silence.add_option("--for", silence_.duration, "How long, as in 2h")->type_name("TIME");
     silence.add_option("--from", silence_.from, "Its start: in 2h, at 22:00, or a date and time")
         ->type_name("WHEN");
     silence.add_flag("--all", silence_.all, "The whole fabric; the cap on drains still holds")
-        ->excludes("NAME");
+        ->excludes("PART");
     silence
         .add_flag("--with-leaves", silence_.with_leaves,
                   "Also the leaves that have only these hosts")
-        ->needs("NAME");
+        ->needs("PART");
     silence.add_option("--reason", silence_.reason, "Shown with its findings");
     silence.add_flag("--allow-jobs", silence_.allow_jobs, "Its findings are wrong: drain nothing");
     silence.add_flag("--end", silence_.end, "End the silence now")
         ->excludes("--for", "--from", "--reason", "--allow-jobs");
     silence.add_flag("--list", silence_.list, "Show the silences and the pause")
-        ->excludes("NAME", "--end");
+        ->excludes("PART", "--end");
 
     CLI::App& pause = add_with_result("pause", "Stop all background probing for a time",
                                       [this] { return run_pause(context_, pause_); });
@@ -211,15 +242,20 @@ class CommandLine {
 
     add_part(add_with_result("forget", "Forget a host or link that is gone on purpose",
                              [this] { return run_forget(context_, forget_); }),
-             forget_, "A hostlist, or a switch's name or GUID")
+             forget_, "A hostlist, or a part as for show")
         .required();
   }
 
   static void add_exports(CLI::App& command, ExportOptions& exports) {
     command.add_option("--html", exports.html, "Also write the web page, as one file")
         ->type_name("FILE");
-    command.add_option("--format", exports.format, "Only the cables to replace, as a table")
-        ->check(CLI::IsMember({"csv"}))
+    add_format(command, exports.format);
+  }
+
+  static void add_format(CLI::App& command, std::string& format) {
+    command
+        .add_option("--format", format, "What to repair: as a table, or as text for a technician")
+        ->check(CLI::IsMember({"csv", "ticket"}))
         ->excludes("--json");
   }
 
@@ -231,11 +267,8 @@ class CommandLine {
         ->allow_extra_args(false);
   }
 
-  // Returns NAME.
   static CLI::Option& add_part(CLI::App& command, PartName& part, const char* what) {
-    CLI::Option* name = command.add_option("NAME", part.name, what);
-    command.add_option("PORT", part.port, "Only the link on this port")->check(CLI::Range(1, 255));
-    return *name;
+    return *command.add_option("PART", part.words, what);
   }
 
   void add_explain_command() {
@@ -243,6 +276,9 @@ class CommandLine {
                                         [this] { return run_explain(context_, explain_); });
     explain.add_option("FILE", explain_.logs,
                        "A job's log, dmesg or mlxlink's output; - is standard input");
+    explain.add_option("--job", explain_.job, "Take the log, the nodes and the times from Slurm")
+        ->type_name("ID");
+    add_format(explain, explain_.format);
     CLI::Option* topology =
         explain.add_option("--topology", explain_.files.topology, "From ibnetdiscover: names LIDs")
             ->type_name("FILE");
@@ -268,13 +304,13 @@ class CommandLine {
     CLI::App& plan =
         add_with_result("plan", "Show who would probe whom, and the cables they cannot see",
                         [this] { return run_plan(context_, analyze_.files, plans_load_); });
-    add_fabric_files(plan).required();
+    add_fabric_files(plan, analyze_.files).required();
     plan.add_flag("--load", plans_load_, "Show instead how much of it `accept` would load");
 
     CLI::App& analyze = add_with_result("analyze", "Diagnose a fabric from its files or snapshots",
                                         [this] { return run_analyze(context_, analyze_); });
-    analyze.add_option("DIR", analyze_.snapshot, "A snapshot")
-        ->excludes(&add_fabric_files(analyze));
+    analyze.add_option("DIR", analyze_.snapshot, "A snapshot, or a bundle's file")
+        ->excludes(&add_fabric_files(analyze, analyze_.files));
     analyze.add_option("--results", analyze_.results, "Probe tallies, as JSON Lines")
         ->type_name("FILE");
     analyze
@@ -298,12 +334,12 @@ class CommandLine {
   }
 
   // Returns --topology.
-  CLI::Option& add_fabric_files(CLI::App& command) {
-    FabricFiles& files = analyze_.files;
-    CLI::Option* topology = command
-                                .add_option("--topology", files.topology,
-                                            "From ibnetdiscover or ibdiagnet, or a topology.conf")
-                                ->type_name("FILE");
+  static CLI::Option& add_fabric_files(CLI::App& command, FabricFiles& files) {
+    CLI::Option* topology =
+        command
+            .add_option("--topology", files.topology,
+                        "From ibnetdiscover or ibdiagnet, a topology.conf or a snapshot")
+            ->type_name("FILE");
     command.add_option("--routes", files.routes, "From dump_fts or ibroute: a file or a folder")
         ->type_name("PATH");
     command.add_option("--node-name-map", files.node_name_map, "Names for the nodes' GUIDs")
@@ -319,6 +355,9 @@ class CommandLine {
   ProbeOptions probe_;
   ReportOptions report_;
   HistoryOptions history_;
+  ShowOptions show_;
+  TopOptions top_;
+  std::string bundle_file_;
   SurveyOptions survey_;
   LoadOptions load_;
   bool plans_load_ = false;

@@ -13,6 +13,7 @@
 #include "daemon/protocol/calls.hpp"
 #include "lib/base/random.hpp"
 #include "lib/base/text.hpp"
+#include "lib/diagnosis/audit/congestion_counters.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "version.hpp"
 
@@ -259,9 +260,20 @@ probes::Target Agent::target(probes::PortPtr port, const Peer& peer) const {
 }
 
 void Agent::record_growth(const PortInfo& port, const host::CounterReading& reading) {
-  const host::CounterReading before = std::exchange(transport_counters_[port.key()], reading);
+  const auto [before, read] =
+      std::exchange(transport_counters_[port.key()], {reading, Clock::now()});
+  auto congestion = audit::measure_congestion(before, reading, to_seconds(Clock::now() - read));
+  for (const Pings& pings : inventory_.live_ports()) {
+    if (congestion && pings->port()->info.key() == port.key()) {
+      congestion->port = pings->port()->epoch;
+      for (CollectorClient& client : clients_) {
+        client.add(*congestion);
+      }
+    }
+  }
   for (const auto& [counter, total] : reading) {
-    if (const auto old = before.find(counter); old != before.end() && total > old->second) {
+    if (const auto old = before.find(counter);
+        old != before.end() && total > old->second && !audit::grows_under_load(counter)) {
       for (CollectorClient& client : clients_) {
         client.add({config_.agent.name, port.key(), counter,
                     static_cast<std::int64_t>(total - old->second)});

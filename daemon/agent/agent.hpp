@@ -94,7 +94,7 @@ class Agent {
   std::shared_ptr<const PeerLists> peer_lists_ = std::make_shared<PeerLists>();
   std::vector<Finding> logged_;
   PortTotalsByKey totals_;
-  std::map<std::string, host::CounterReading> transport_counters_;
+  std::map<std::string, std::pair<host::CounterReading, Instant>> transport_counters_;
   Signal changed_;
   Instant started_ = Clock::now();
   std::string slurm_name_;

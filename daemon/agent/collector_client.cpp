@@ -131,6 +131,12 @@ void CollectorClient::add(const protocol::Growth& growth) {
   }
 }
 
+void CollectorClient::add(const PortCongestion& congestion) {
+  if (connected_) {
+    next_.congestion.push_back(congestion);
+  }
+}
+
 void CollectorClient::add_reached(Epoch port, Epoch peer) {
   if (connected_) {
     next_.reached.emplace_back(port, peer);

@@ -22,6 +22,7 @@ class CollectorClient {
   void add(const TallyBatch& batch);
   void add(const Outcome& outcome);
   void add(const protocol::Growth& growth);
+  void add(const PortCongestion& congestion);
   void add_reached(Epoch port, Epoch peer);
   void hurry();
 

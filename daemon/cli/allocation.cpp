@@ -66,6 +66,7 @@ Config short_lived(Config config) {
   prepare_daemon();
   spdlog::set_level(spdlog::level::off);
   config.state_dir.clear();
+  config.collector.jobs = false;
   config.agent.needs_fabric = true;
   config.agent.cluster_port = config.collector.cluster_port = 0;
   config.collector.clear_after = kLongestWork;

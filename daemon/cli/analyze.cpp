@@ -7,9 +7,8 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/exports.hpp"
 #include "daemon/cli/fabric_files.hpp"
-#include "daemon/cli/history.hpp"
 #include "daemon/cli/output.hpp"
-#include "daemon/collector/documents.hpp"
+#include "daemon/cli/replay.hpp"
 #include "daemon/common/settings.hpp"
 #include "daemon/web/documents.hpp"
 #include "lib/base/error.hpp"
@@ -150,42 +149,12 @@ void note_untested(const paths::PathModel& model, bool swept, bool compared, Rep
   }
 }
 
-// What a collector would have shown at the end, and what its history would hold.
-Report report_history(const Config& config, const localise::Results& results,
-                      const diagnosis::FabricState& fabric, nlohmann::ordered_json& events) {
-  StateFile nowhere("", "", nullptr);
-  collector::History history(nowhere, static_cast<UnixTime>(results.times.front()));
-  Report report =
-      diagnosis::replay(results, fabric, settings_of(config),
-                        [&](Report& round, UnixTime now) { history.follow(round.findings, now); });
-  events = nlohmann::ordered_json::array();
-  for (collector::History::Entry& entry : history.unwritten()) {
-    events.push_back(collector::describe_event(std::move(entry)));
-  }
-  return report;
-}
-
-int print_with_events(const Context& context, Report report, nlohmann::ordered_json events,
-                      UnixTime end) {
-  if (context.json) {
-    auto json = nlohmann::ordered_json::parse(render_json(report));
-    json["events"] = std::move(events);
-    print(json_text(json, 2) + '\n');
-    return report.is_critical() ? kExitCritical : kExitOk;
-  }
-  const int status = print_report(context, std::move(report));
-  print(fmt::format("\n{} until {}.\n",
-                    events.empty() ? "No finding" : count_of(events.size(), "finding"),
-                    format_time(end)));
-  for (const auto& event : events) {
-    print(render_event(event, end, false));
-  }
-  return status;
-}
-
 }  // namespace
 
 int run_analyze(const Context& context, const AnalyzeOptions& options) {
+  if (std::error_code error; std::filesystem::is_regular_file(options.snapshot, error)) {
+    return analyze_bundle(context, options);
+  }
   const bool has_fabric = !options.snapshot.empty() || !options.files.topology.empty();
   if (!has_fabric &&
       (options.physical.empty() || !options.results.empty() || !options.files.routes.empty())) {
@@ -220,12 +189,12 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
   const auto shared = std::make_shared<const paths::PathModel>(std::move(fabric.topology),
                                                                std::move(fabric.routes));
   const paths::PathModel& model = *shared;
-  nlohmann::ordered_json events;
-  Report report =
-      results.times.empty()
-          ? localise::report_window(model, results.endpoints, results.tallies, errors,
-                                    std::move(own))
-          : report_history(context.config, results, {shared, errors, std::move(own)}, events);
+  Replay replay(results.times.empty() ? 0 : static_cast<UnixTime>(results.times.front()));
+  Report report = results.times.empty()
+                      ? localise::report_window(model, results.endpoints, results.tallies, errors,
+                                                std::move(own))
+                      : diagnosis::replay(results, {shared, errors, std::move(own)},
+                                          settings_of(context.config), replay.follower());
   // The fabric's files are evidence too, unless the question was about probes.
   report.has_evidence =
       report.has_evidence ||
@@ -252,8 +221,7 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
                      {"counters", web::counters_document(topology, fabric.counters, errors)}}));
   }
   if (!results.times.empty() && options.exports.format.empty()) {
-    return print_with_events(context, std::move(report), std::move(events),
-                             static_cast<UnixTime>(results.times.back()));
+    return replay.print(context, std::move(report), static_cast<UnixTime>(results.times.back()));
   }
   return print_report_as(options.exports.format, context, std::move(report));
 }

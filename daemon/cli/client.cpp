@@ -91,6 +91,11 @@ Report fetch_report(const Config& config) {
                           .json);
 }
 
+std::string fetch_document(const Config& config, const protocol::DocumentRequest& request,
+                           Duration patience) {
+  return protocol::expect<protocol::ReportReply>(ask_collectors(config, request, patience)).json;
+}
+
 protocol::Done tell_collectors(const Config& config, const Message& request, Duration patience) {
   return protocol::expect<protocol::Done>(ask_collectors(config, request, patience));
 }

@@ -16,6 +16,8 @@ Task<protocol::Message> await_collectors(const Config& config, protocol::Message
 protocol::Message ask_collectors(const Config& config, const protocol::Message& request,
                                  Duration patience);
 Report fetch_report(const Config& config);
+std::string fetch_document(const Config& config, const protocol::DocumentRequest& request,
+                           Duration patience = 20s);
 protocol::Done tell_collectors(const Config& config, const protocol::Message& request,
                                Duration patience = 20s);
 

@@ -36,10 +36,17 @@ struct ProbeOptions {
   std::string soak;
 };
 
-// A host, or a switch's name or GUID; with a port, only the link on it.
+// A part in any spelling, which only its resolver takes apart.
 struct PartName {
-  std::string name;
-  int port = 0;
+  std::vector<std::string> words;
+
+  [[nodiscard]] std::string text() const {
+    std::string text;
+    for (const std::string& word : words) {
+      text += (&word == words.data() ? "" : " ") + word;
+    }
+    return text;
+  }
 };
 
 struct SilenceOptions {
@@ -74,7 +81,7 @@ struct FabricFiles {
 // Other forms of a report.
 struct ExportOptions {
   std::string html;    // a file to write the page to
-  std::string format;  // "csv", or empty
+  std::string format;  // "csv", "ticket" or empty
 };
 
 struct ReportOptions {
@@ -95,7 +102,22 @@ struct LoadOptions {
 struct HistoryOptions {
   PartName part;
   std::string since = "24h";
+  std::string format;
   bool verbose = false;
+};
+
+// Of `show` and `path`.
+struct ShowOptions {
+  PartName part;
+  std::string from;
+  std::string to;
+  FabricFiles files;  // in place of a collector
+};
+
+struct TopOptions {
+  std::string by = "errors";
+  std::string since = "30d";
+  std::uint32_t limit = 20;
 };
 
 struct AnalyzeOptions {
@@ -104,7 +126,7 @@ struct AnalyzeOptions {
   std::string results;
   std::vector<std::string> physical;
   std::vector<std::string> cabling;
-  std::string snapshot;
+  std::string snapshot;  // or a bundle
   std::string since;
 };
 
@@ -117,6 +139,8 @@ struct ExplainOptions {
   std::vector<std::string> logs;
   std::string since;
   std::string until;
+  std::string job;
+  std::string format;
   FabricFiles files;
 };
 
@@ -127,6 +151,10 @@ int run_check(const Context& context, const CheckOptions& options);
 int run_probe(const Context& context, const ProbeOptions& options);
 int run_report(const Context& context, const ReportOptions& options);
 int run_history(const Context& context, const HistoryOptions& options);
+int run_show(const Context& context, const ShowOptions& options);
+int run_path(const Context& context, const ShowOptions& options);
+int run_top(const Context& context, const TopOptions& options);
+int run_bundle(const Context& context, const std::string& file);
 int run_forget(const Context& context, const PartName& part);
 int run_silence(const Context& context, const SilenceOptions& options);
 int run_pause(const Context& context, const PauseOptions& options);

@@ -7,10 +7,9 @@
 
 #include "daemon/cli/client.hpp"
 #include "daemon/cli/commands.hpp"
-#include "daemon/cli/moment.hpp"
 #include "daemon/cli/output.hpp"
-#include "lib/base/hostlist.hpp"
 #include "lib/base/json_output.hpp"
+#include "lib/base/moment.hpp"
 #include "lib/base/text.hpp"
 #include "lib/report/json.hpp"
 
@@ -36,18 +35,10 @@ int change(const Context& context, const protocol::Message& request) {
 }
 
 std::string describe_silence(const Silence& silence) {
-  return fmt::format("{}{} until {}{}{}: {}",
-                     silence.name == Silence::kAll
-                         ? "the whole fabric"
-                         : describe(LinkEnd{.name = silence.name, .port = silence.port}),
+  return fmt::format("{}{} until {}{}{}: {}", silence.describe_part(),
                      silence.from > unix_now() ? " from " + format_time(silence.from) : "",
                      format_time(silence.until), silence.by.empty() ? "" : ", by " + silence.by,
                      silence.allow_jobs ? ", jobs allowed" : "", silence.reason);
-}
-
-// A switch's name may have blanks or brackets of its own.
-bool is_hostlist(const std::string& name) {
-  return name.find_first_of("[,") != std::string::npos && name.find(' ') == std::string::npos;
 }
 
 std::string own_user() {
@@ -86,20 +77,24 @@ int run_silence(const Context& context, const SilenceOptions& options) {
   if (options.list) {
     return list_silences(context);
   }
-  const std::string name = options.all ? std::string(Silence::kAll) : options.part.name;
+  const std::string name = options.all ? std::string(Silence::kAll) : options.part.text();
   if (name.empty() ||
       (!options.end && (options.duration.empty() || trim(options.reason).empty()))) {
-    throw Error("a silence needs a NAME or --all, --for TIME and --reason TEXT");
+    throw Error("a silence needs a PART or --all, --for TIME and --reason TEXT");
   }
   const UnixTime from = parse_moment(options.from, Tense::kFuture).value_or(0);
   if (from != 0 && from < unix_now() - 60) {
     throw Error("--from is in the past");
   }
-  return change(context, protocol::SilenceRequest{
-                             is_hostlist(name) ? expand_hostlist(name) : std::vector{name},
-                             options.part.port, options.end ? 0 : whole_seconds(options.duration),
-                             options.reason, proof_of_key(context.config), options.allow_jobs, from,
-                             own_user(), options.with_leaves});
+  return change(context, protocol::SilenceRequest{{name},
+                                                  0,
+                                                  options.end ? 0 : whole_seconds(options.duration),
+                                                  options.reason,
+                                                  proof_of_key(context.config),
+                                                  options.allow_jobs,
+                                                  from,
+                                                  own_user(),
+                                                  options.with_leaves});
 }
 
 int run_pause(const Context& context, const PauseOptions& options) {
@@ -108,10 +103,7 @@ int run_pause(const Context& context, const PauseOptions& options) {
 }
 
 int run_forget(const Context& context, const PartName& part) {
-  return change(context,
-                protocol::ForgetRequest{part.name, part.port, proof_of_key(context.config),
-                                        is_hostlist(part.name) ? expand_hostlist(part.name)
-                                                               : std::vector<std::string>()});
+  return change(context, protocol::ForgetRequest{part.text(), 0, proof_of_key(context.config)});
 }
 
 }  // namespace ibmedic::cli

@@ -9,11 +9,14 @@
 #include <ctime>
 
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/exports.hpp"
 #include "daemon/cli/fabric_files.hpp"
 #include "daemon/cli/job_history.hpp"
-#include "daemon/cli/moment.hpp"
 #include "daemon/cli/output.hpp"
+#include "daemon/slurm/job_record.hpp"
 #include "lib/base/error.hpp"
+#include "lib/base/hostlist.hpp"
+#include "lib/base/moment.hpp"
 #include "lib/base/text.hpp"
 #include "lib/joblog/read.hpp"
 
@@ -68,10 +71,44 @@ Report judge_pasted(const joblog::Log& log) {
   return report;
 }
 
+// Takes what the command line leaves open from Slurm's record, and says what that was.
+std::vector<std::string> take_job(const slurm::JobRecord& job, ExplainOptions& options) {
+  // A job may hang for this long before it ends, and what it met before then it has survived.
+  constexpr UnixTime kLongestHang = 3600;
+  const UnixTime end = job.end == 0 ? unix_now() : job.end;
+  std::vector<std::string> notes = {fmt::format(
+      "Job {} of {} is {}, on {}, {}.", job.job.id, job.job.user, job.state, name_hosts(job.hosts),
+      job.end == 0 ? "since " + format_time(job.start)
+                   : fmt::format("from {} to {}", format_time(job.start), format_time(end)))};
+  if (options.since.empty()) {
+    options.since = format_time(std::max(job.start, end - kLongestHang));
+  }
+  options.until = options.until.empty() ? format_time(end) : options.until;
+  if (!options.logs.empty()) {
+    return notes;
+  }
+  for (const std::string& file : slurm::find_logs(job)) {
+    const bool is_readable = access(file.c_str(), R_OK) == 0;
+    options.logs.resize(options.logs.size() + (is_readable ? 1 : 0), file);
+    notes.push_back(
+        fmt::format("Its log is {}{}.", file, is_readable ? "" : ", which you may not read"));
+  }
+  if (notes.size() == 1) {
+    notes.push_back(fmt::format("Its log was not found at {}. Name it after the job's number.",
+                                job.outputs.empty() ? job.folder : job.outputs.front()));
+  }
+  notes.resize(std::min<std::size_t>(notes.size(), 5));
+  return notes;
+}
+
 }  // namespace
 
-int run_explain(const Context& context, const ExplainOptions& options) {
-  if (options.logs.empty() && isatty(STDIN_FILENO) != 0) {
+int run_explain(const Context& context, const ExplainOptions& given) {
+  ExplainOptions options = given;
+  const auto job = options.job.empty() ? std::nullopt : std::optional(slurm::find_job(options.job));
+  const std::vector<std::string> job_notes =
+      job ? take_job(*job, options) : std::vector<std::string>();
+  if (!job && options.logs.empty() && isatty(STDIN_FILENO) != 0) {
     throw Error("name the job's log, as in `ibmedic explain slurm-1234.out`, or pipe it in");
   }
   // Before the logs, which may take long to read.
@@ -84,20 +121,23 @@ int run_explain(const Context& context, const ExplainOptions& options) {
   {
     Progress progress;
     for (const std::string& path :
-         options.logs.empty() ? std::vector<std::string>{"-"} : options.logs) {
+         options.logs.empty() && !job ? std::vector<std::string>{"-"} : options.logs) {
       progress.show("Reading " + path);
       joblog::read_log(path, log);
     }
   }
   Report ports = judge_pasted(log);
   if (ports.has_evidence && !log.recognised()) {
-    return print_report(context, std::move(ports));
+    return print_report_as(options.format, context, std::move(ports));
   }
   joblog::Explanation explanation = joblog::explain(log, known);
-  add_job_history(context.config, log, std::move(known), period_of(options, log), explanation);
+  add_job_history(context.config, log, std::move(known), period_of(options, log),
+                  job ? job->hosts : std::vector<std::string>(), explanation);
   std::ranges::move(ports.findings, std::back_inserter(explanation.report.findings));
   std::ranges::move(ports.notes, std::back_inserter(explanation.report.notes));
-  return print_report(context, std::move(explanation.report));
+  std::vector<std::string>& notes = explanation.report.notes;
+  notes.insert(notes.begin(), job_notes.begin(), job_notes.end());
+  return print_report_as(options.format, context, std::move(explanation.report));
 }
 
 }  // namespace ibmedic::cli

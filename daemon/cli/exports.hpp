@@ -11,7 +11,10 @@ namespace ibmedic::cli {
 // `documents` is a web::bundle().
 void write_page(const std::string& file, const std::string& documents);
 
-// As print_report, unless `format` is "csv".
+// `format` is "csv" or "ticket".
+std::string render_repairs(const std::string& format, const Report& report);
+
+// As print_report where there is no format.
 int print_report_as(const std::string& format, const Context& context, Report report);
 
 void require_writable(const std::string& file);  // throws InputError

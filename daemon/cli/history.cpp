@@ -6,7 +6,9 @@
 
 #include "daemon/cli/client.hpp"
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/exports.hpp"
 #include "daemon/cli/output.hpp"
+#include "lib/base/moment.hpp"
 #include "lib/base/text.hpp"
 #include "lib/report/json.hpp"
 
@@ -41,16 +43,38 @@ std::string render_offenders(const Json& offenders) {
 
 std::string render_history(const Json& history, const HistoryOptions& options) {
   const Json& events = history.at("events");
-  const std::string part = describe(LinkEnd{.name = options.part.name, .port = options.part.port});
-  std::string lines = wrap(fmt::format(
-      "{}{}{} since {}.", history.at("more").get<bool>() ? "The newest " : "",
-      events.empty() ? "No finding" : count_of(events.size(), "finding"),
-      options.part.name.empty() ? "" : " on " + part, format_time(number(history, "since"))));
+  std::string part = options.part.text();
+  if (history.contains("subject")) {
+    const auto subject = history.at("subject").get<Subject>();
+    part = subject.kind == Subject::Kind::kSwitch ? subject.name : describe(subject);
+  }
+  std::string lines =
+      wrap(fmt::format("{}{}{} since {}.", history.at("more").get<bool>() ? "The newest " : "",
+                       events.empty() ? "No finding" : count_of(events.size(), "finding"),
+                       part.empty() ? "" : " on " + part, format_time(number(history, "since"))));
   lines += render_offenders(history.at("offenders"));
   for (const Json& event : events) {
     lines += render_event(event, number(history, "time"), options.verbose);
   }
   return lines;
+}
+
+// Each finding at its worst, with its end.
+Report report_of(const Json& history) {
+  Report report;
+  for (const Json& event : history.at("events")) {
+    Json json = event.at("finding");
+    json["severity"] = event.at("worst");
+    Finding& finding = report.findings.emplace_back(json.get<Finding>());
+    if (event.contains("ended")) {
+      finding.ended = number(event, "ended");
+    }
+  }
+  if (history.at("more").get<bool>()) {
+    report.notes.push_back(
+        fmt::format("Only the newest {} are here.", count_of(report.findings.size(), "finding")));
+  }
+  return report;
 }
 
 }  // namespace
@@ -59,11 +83,16 @@ std::string render_event(const Json& event, UnixTime now, bool verbose) {
   const auto finding = event.at("finding").get<Finding>();
   const UnixTime began = number(event, "began");
   const std::string length = span(event.value("ended", now) - began);
-  std::string lines = fmt::format(
-      "\n{}  {} {}, {}\n", format_time(began),
-      finding.silenced ? "silenced" : printable(text(event, "worst")), printable(finding.code),
-      event.contains("ended") ? "lasted " + length : length + " so far");
+  std::string lines = fmt::format("\n{}  {} {}{}\n", format_time(began),
+                                  finding.silenced ? "silenced" : printable(text(event, "worst")),
+                                  printable(finding.code),
+                                  event.at("changes").empty() ? ""
+                                  : event.contains("ended")   ? ", lasted " + length
+                                                              : ", " + length + " so far");
   lines += wrap(describe(finding.subject), "  ") + wrap(finding.summary, "  ");
+  if (finding.jobs && !finding.jobs->empty()) {
+    lines += wrap(describe(*finding.jobs), "  Jobs: ");
+  }
   if (verbose) {
     for (const std::string& evidence : finding.evidence) {
       lines += wrap(evidence, "  - ");
@@ -78,13 +107,15 @@ std::string render_event(const Json& event, UnixTime now, bool verbose) {
 }
 
 int run_history(const Context& context, const HistoryOptions& options) {
-  const protocol::DocumentRequest request{.name = options.part.name,
-                                          .port = options.part.port,
-                                          .seconds = whole_seconds(options.since)};
-  const Json history = Json::parse(
-      protocol::expect<protocol::ReportReply>(ask_collectors(context.config, request, 20s)).json);
+  const protocol::DocumentRequest request{.name = options.part.text(),
+                                          .seconds = seconds_since(options.since)};
+  const Json history = Json::parse(fetch_document(context.config, request));
   if (!history.at("known").get<bool>()) {
-    throw Error("the collector knows no host or switch called " + printable(request.name));
+    throw Error("the collector knows no host, switch or cable called " + printable(request.name));
+  }
+  if (!options.format.empty()) {
+    print(render_repairs(options.format, report_of(history)));
+    return kExitOk;
   }
   print(context.json ? history.dump(2) + '\n' : render_history(history, options));
   return kExitOk;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <utility>
 #include "daemon/cli/client.hpp"
 #include "lib/base/hostlist.hpp"
 
@@ -75,6 +76,7 @@ void merge_job_history(protocol::JobHistory seen, Period period, Report& report)
       absorb(finding, report.findings);
     }
     finding.clearing = false;
+    finding.ended = ended == 0 ? std::nullopt : std::optional(ended);
     finding.evidence.insert(
         finding.evidence.begin(),
         ended == 0 ? "The collector found this, and it has not ended."
@@ -107,27 +109,38 @@ void merge_job_history(protocol::JobHistory seen, Period period, Report& report)
 }
 
 void add_job_history(const Config& config, const joblog::Log& log, joblog::Identities known,
-                     Period period, joblog::Explanation& explanation) {
+                     Period period, const std::vector<std::string>& nodes,
+                     joblog::Explanation& explanation) {
   try {
     const auto hosts = learn_addresses(config, known);
     const auto is_known = [&](const std::string& host) {
       return hosts.contains(joblog::short_host(host));
     };
     // Another cluster's LIDs and addresses would name this one's hosts.
-    if (!explanation.hosts.empty() && std::ranges::none_of(explanation.hosts, is_known)) {
+    if (nodes.empty() && !explanation.hosts.empty() &&
+        std::ranges::none_of(explanation.hosts, is_known)) {
       explanation.report.notes.push_back(fmt::format(
           "The collector was not consulted: it knows none of {}.", name_hosts(explanation.hosts)));
       return;
     }
     explanation = joblog::explain(log, known);
-    if (explanation.hosts.empty()) {
+    if (explanation.hosts.empty() && nodes.empty()) {
       return;
     }
     const auto full_name = [&](const std::string& host) {
       return is_known(host) ? hosts.at(joblog::short_host(host)) : host;
     };
-    protocol::JobHistoryRequest request{.since = period.since, .until = period.until + kLateNews};
-    std::ranges::transform(explanation.hosts, std::back_inserter(request.hosts), full_name);
+    protocol::JobHistoryRequest request{
+        .since = period.since, .until = period.until + kLateNews, .are_all = !nodes.empty()};
+    // Those that the log names come first, since only the first have their counters looked up.
+    std::set<std::string> asked;
+    for (const std::vector<std::string>* names : {&std::as_const(explanation.hosts), &nodes}) {
+      for (const std::string& name : *names) {
+        if (asked.insert(full_name(name)).second) {
+          request.hosts.push_back(full_name(name));
+        }
+      }
+    }
     for (const auto& [from, to] : explanation.pairs) {
       request.pairs.emplace_back(full_name(from), full_name(to));
     }

@@ -13,9 +13,11 @@ struct Period {
 };
 
 // Explains the log anew with the collector's addresses, and adds what it saw in `period`. With no
-// collector at hand it changes nothing but, where one is configured, a note.
+// collector at hand it changes nothing but, where one is configured, a note. `nodes` are all of the
+// job's, where they are known.
 void add_job_history(const Config& config, const joblog::Log& log, joblog::Identities known,
-                     Period period, joblog::Explanation& explanation);
+                     Period period, const std::vector<std::string>& nodes,
+                     joblog::Explanation& explanation);
 
 void merge_job_history(protocol::JobHistory seen, Period period, Report& report);
 

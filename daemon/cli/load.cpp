@@ -82,7 +82,7 @@ net::Cluster cluster_of(const Config& config) {
 
 int run_load(const Context& context, const LoadOptions& options) {
   const Config& config = context.config;
-  Job job{{options.part.name, options.part.port,
+  Job job{{options.part.text(), 0,
            options.nodelist.empty() ? allocated_hosts() : expand_hostlist(options.nodelist),
            whole_seconds(options.load), options.busy, !options.exports.html.empty()},
           fabric::read_cabling_plan(options.cabling, config.collector.node_name_map)};
@@ -90,7 +90,7 @@ int run_load(const Context& context, const LoadOptions& options) {
     require_writable(options.exports.html);  // rather than after the load
   }
   Report report;
-  if (config.collectors.empty() && options.part.name.empty() && allocated_hosts().size() > 1) {
+  if (config.collectors.empty() && options.part.words.empty() && allocated_hosts().size() > 1) {
     report = run_in_allocation(config, std::bind_front(follow_own, std::ref(job)));
   } else {
     run_loop(follow(cluster_of(config), config.collectors, job));

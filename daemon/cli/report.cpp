@@ -26,9 +26,7 @@ std::vector<std::string> nodes_to_avoid(const Report& report) {
 int run_report(const Context& context, const ReportOptions& options) {
   if (!options.exports.html.empty()) {
     const protocol::DocumentRequest request{.kind = protocol::DocumentRequest::Kind::kWholePage};
-    write_page(
-        options.exports.html,
-        protocol::expect<protocol::ReportReply>(ask_collectors(context.config, request, 20s)).json);
+    write_page(options.exports.html, fetch_document(context.config, request));
   }
   Report report = fetch_report(context.config);
   if (!options.bad_hosts) {

@@ -12,7 +12,7 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/base/random.hpp"
 #include "lib/base/text.hpp"
-#include "lib/diagnosis/host_findings.hpp"
+#include "lib/fabric/subjects.hpp"
 #include "lib/report/json.hpp"
 
 namespace ibmedic::collector {
@@ -21,7 +21,11 @@ namespace {
 constexpr Duration kSaveEvery = 2s;
 // Each thread has a heap of its own, whose free pages glibc would keep for that thread alone.
 constexpr Duration kTrimEvery = 10s;
-constexpr Duration kKnockAfter = 5s;
+constexpr std::size_t kMostRecordedBytes = 64 << 20;
+
+bool is_of_pipeline(const Finding& finding) {
+  return finding.code != "host_not_back" && finding.code != "verified";
+}
 
 }  // namespace
 
@@ -30,6 +34,9 @@ Analysis::Analysis(const Config& config)
       file_(state_file(config, "collector.db")),
       saved_state_(file_),
       history_(file_, started_),
+      past_(state_file(config, "past.db")),
+      jobs_(config.collector.jobs),
+      recorder_(Clock::now(), kMostRecordedBytes),
       pipeline_(settings_of(config), Clock::now(), random_number()) {
   restore();
   if (!source_) {
@@ -43,6 +50,9 @@ void Analysis::restore() {
     return;
   }
   pipeline_.restore(saved_state_.hosts(), saved_state_.joins(), Clock::now());
+  for (const auto& [name, host] : pipeline_.evidence().hosts()) {
+    past_.follow(*host.status, true);
+  }
   saved_controls_ = std::make_shared<const protocol::ControlState>(saved_state_.controls());
   controls_ = merge(*saved_controls_, std::move(controls_));
   source_ = std::make_unique<FabricSource>(config_, saved_state_.fabrics());
@@ -50,30 +60,47 @@ void Analysis::restore() {
   told_version_ = 0;
 }
 
+void Analysis::take(Inbox& inbox) {
+  diagnosis::Evidence& evidence = pipeline_.evidence();
+  for (auto& [beat, address, when] : inbox.arrivals) {
+    count(beat);
+    history_.add(beat.growth, unix_now());
+    recorder_.take(beat, address, when);
+    if (const auto known = evidence.hosts().find(beat.host);
+        known == evidence.hosts().end() ||
+        (known->second.status != beat.status && known->second.address == address)) {
+      past_.follow(*beat.status, !fabric_.swept.empty());
+    }
+    evidence.take(static_cast<Heartbeat&&>(beat), address, when);
+  }
+  for (const Inbox::Knock& knock : inbox.knocks) {
+    recorder_.take_knock(knock.host, knock.answered, knock.when);
+    evidence.take_knock(knock.host, knock.answered, knock.when);
+  }
+}
+
 std::shared_ptr<const RoundResult> Analysis::round(Inbox inbox) {
   restore();
   for (const Finding& open : history_.take_inherited()) {
-    if (open.code != "host_not_back" && open.code != "verified") {  // these are not its own
+    if (is_of_pipeline(open)) {
       pipeline_.restore(open, Clock::now());
     }
     logged_.push_back(open);
   }
-  for (Inbox::Arrival& arrival : inbox.arrivals) {
-    count(arrival.beat);
-    history_.add(arrival.beat.growth, unix_now());
-    pipeline_.evidence().take(static_cast<Heartbeat&&>(arrival.beat), arrival.address,
-                              arrival.when);
-  }
-  for (const Inbox::Knock& knock : inbox.knocks) {
-    pipeline_.evidence().take_knock(knock.host, knock.answered, knock.when);
-  }
+  take(inbox);
   const Instant now = Clock::now();
-  if (auto view = source_->view(); view != view_) {
+  const bool paused = controls_.paused_until > unix_now();
+  if (auto view = source_->view(); std::exchange(paused_, paused) != paused || view != view_) {
     follow_fabric(*view);
     view_ = std::move(view);
+    recorder_.take(fabric_, paused, now);
   }
-  diagnosis::Diagnosis diagnosis =
-      pipeline_.diagnose(fabric_, now, controls_.paused_until > unix_now());
+  recorder_.expire(now);
+  for (const Finding& change : past_.follow(pipeline_.evidence(), now)) {
+    history_.note(change, unix_now());
+  }
+  diagnosis::Diagnosis diagnosis = pipeline_.diagnose(fabric_, now, paused);
+  std::ranges::move(inbox.notes, std::back_inserter(diagnosis.report.notes));
   tell_fabric(now);
   if (diagnosis.probes_fail) {
     source_->sweep_soon();
@@ -102,13 +129,17 @@ std::shared_ptr<const RoundResult> Analysis::round(Inbox inbox) {
                   .report = std::move(diagnosis.report),
                   .assignments = diagnosis.assignments,
                   .fabric = view_,
+                  .model = fabric_.model,
+                  .jobs = jobs_.traffic(),
+                  .why_no_jobs = jobs_.failure(),
+                  .drained = controls_.drained,
                   .expected_ports = diagnosis.expected_ports,
                   .saved_controls = saved_controls_,
                   .state_locked = !saved_controls_ && file_.is_locked()});
   result->report_json = render_json(result->report);
   result->topology_version =
       fmt::format("{}.{}.{}", started_, view_->generation, pipeline_.evidence().version());
-  describe_hosts(*result);
+  describe_hosts(pipeline_.evidence(), totals_, past_.speeds(), *result);
   return result_ = std::move(result);
 }
 
@@ -138,6 +169,7 @@ void Analysis::finish(Report& report) {
   report.findings.insert(report.findings.end(), passes_.begin(), passes_.end());
   std::ranges::move(find_hosts_not_back(controls_), std::back_inserter(report.findings));
   identify_cables(report.findings);
+  jobs_.name_jobs(fabric_.model, report);
   report.settle({});  // applies the silences
   history_.follow(report.findings, now);
   if (controls_.paused_until > now) {
@@ -164,6 +196,17 @@ void Analysis::identify_cables(std::vector<Finding>& findings) const {
   };
   for (Finding& finding : findings) {
     view_->identify_cables(guid_of, finding);
+    const Subject own = on_host(finding.subject);
+    if (own.port == 0 || finding.subject.ends.size() == 2 || finding.severity == Severity::kInfo) {
+      continue;
+    }
+    const fabric::Topology& topology = fabric_.model->topology();
+    const auto place = pipeline_.membership().place_of(own);
+    Finding whole{.subject = place ? fabric::link_subject(topology, topology.port(*place).link)
+                                   : view_->absent_cable_of(own),
+                  .fabric = finding.fabric};
+    view_->identify_cables(guid_of, whole);
+    finding.cable = std::move(whole.subject.ends);
   }
 }
 
@@ -184,7 +227,21 @@ void Analysis::note_stranded(Report& report, Instant now) const {
   }
 }
 
+bool Analysis::forget_findings(const std::function<bool(const Subject&)>& is_named) {
+  std::set<std::string> parts;
+  const bool any = pipeline_.forget_findings([&](const Subject& subject) {
+    const bool named = is_named(subject);
+    if (named) {
+      parts.insert(part_id(subject));
+    }
+    return named;
+  });
+  recorder_.take_forgotten(std::move(parts), Clock::now());
+  return any;
+}
+
 void Analysis::follow_fabric(const FabricView& view) {
+  past_.follow(view_.get(), view);
   if (!view_ || view.generation != view_->generation) {
     fabric_.model = std::make_shared<paths::PathModel>(view.topology, view.routes);
   }
@@ -195,12 +252,13 @@ void Analysis::follow_fabric(const FabricView& view) {
     };
     if ((change.code == "cable_replaced" || change.code == "cable_moved") &&
         std::ranges::none_of(fabric_.findings, is_same)) {
-      pipeline_.forget_findings(
+      forget_findings(
           [&](const Subject& subject) { return part_id(subject) == part_id(change.subject); });
     }
   }
   fabric_.errors = view.errors;
   fabric_.fresh = view.fresh;
+  fabric_.swept = view.swept_fabrics();
   fabric_.findings = view.findings;
   fabric_.stale = view.stale;
   fabric_.routes_changed_at = view.routes_changed_at.value_or(Instant());
@@ -218,56 +276,22 @@ void Analysis::tell_fabric(Instant now) {
   source_->set_hosts(host_states_);
 }
 
-void Analysis::describe_hosts(RoundResult& result) const {
-  for (const auto& [name, record] : pipeline_.evidence().hosts()) {
-    const auto totals = totals_.find(name);
-    result.hosts.emplace_hint(
-        result.hosts.end(), name,
-        HostView{.status = record.status,
-                 .totals = totals == totals_.end() ? PortTotalsByKey() : totals->second,
-                 .presence = record.departed                 ? Presence::kDeparted
-                             : record.reporting(result.time) ? Presence::kReporting
-                                                             : Presence::kSilent,
-                 .used_ports = {record.used_ports.begin(), record.used_ports.end()}});
-    if (!record.status->system_name.empty()) {
-      result.learned_names[{record.address, record.status->system_name}] = name;
-    }
-    if (!record.departed && result.time - record.heard > kKnockAfter) {
-      result.silent.push_back({name, record.address, record.status->cluster_port});
-    }
-  }
-  for (const Finding& finding : result.report.findings) {
-    if (const std::string host = finding.subject.own_host(); !host.empty()) {
-      // A host that is one suspect among others must not fail its checks.
-      Finding& told = result.findings[host].emplace_back(finding);
-      if (!keeps_from_jobs(finding, host)) {
-        told.severity = std::min(told.severity, Severity::kWarning);
-      }
-      continue;
-    }
-    // Each victim is told of itself alone, or the answers would grow with the square of the outage.
-    Finding brief = finding;
-    brief.crossing_hosts.clear();
-    brief.cut_off_hosts.clear();
-    for (const std::string& host : finding.cut_off_hosts) {
-      result.findings[host].emplace_back(brief).cut_off_hosts = {host};
-    }
-  }
-}
-
-void Analysis::forget_one(const std::string& name, int port, protocol::Done& done) {
+void Analysis::forget_one(const LinkEnd& named, protocol::Done& done) {
+  const std::string& name = named.name;
+  const int port = named.port;
   const std::size_t before = done.lines.size();
   if (port == 0 && pipeline_.forget_host(name)) {
+    past_.forget(name);
     done.lines.push_back("Forgot host " + name);
   }
-  const std::vector<Subject> links = source_->forget(name, port);
+  const std::vector<Subject> links =
+      source_->forget(named.device.empty() ? name : name + ' ' + named.device, port);
   for (const Subject& link : links) {
     done.lines.push_back("Forgot " + describe(link));
   }
-  const Silence part{.name = name, .port = port};
+  const Silence part{.name = name, .port = port, .device = named.device};
   const bool any =
-      !name.empty() && name != Silence::kAll &&
-      pipeline_.forget_findings([&](const Subject& subject) {
+      !name.empty() && name != Silence::kAll && forget_findings([&](const Subject& subject) {
         return part.covers(subject) || std::ranges::any_of(links, [&](const Subject& link) {
                  return part_id(link) == part_id(subject);
                });
@@ -277,17 +301,17 @@ void Analysis::forget_one(const std::string& name, int port, protocol::Done& don
   }
 }
 
-protocol::Done Analysis::forget(const std::vector<std::string>& names, int port) {
+protocol::Done Analysis::forget(const std::vector<LinkEnd>& parts) {
   protocol::Done done;
   std::vector<std::string> unknown;
-  for (const std::string& name : names) {
+  for (const LinkEnd& part : parts) {
     const std::size_t before = done.lines.size();
-    forget_one(name, port, done);
-    unknown.resize(unknown.size() + (done.lines.size() == before ? 1 : 0), name);
+    forget_one(part, done);
+    unknown.resize(unknown.size() + (done.lines.size() == before ? 1 : 0), describe(part));
   }
   if (done.lines.empty()) {
     throw Error(fmt::format("the collector knows no host, and no lost or faulty link, called {}",
-                            printable(describe(LinkEnd{.name = name_hosts(names), .port = port}))));
+                            printable(name_hosts(unknown))));
   }
   if (!unknown.empty()) {
     done.lines.push_back(fmt::format("The collector does not know {}.", name_hosts(unknown)));
@@ -306,8 +330,7 @@ void Analysis::take(const protocol::Verified& verified) {
       source_->forget(format_guid(cable.ends.back().guid), cable.ends.back().port);
     }
   }
-  pipeline_.forget_findings(
-      [&](const Subject& subject) { return parts.contains(part_id(subject)); });
+  forget_findings([&](const Subject& subject) { return parts.contains(part_id(subject)); });
   Finding& record = passes_.emplace_back(verified.record);
   record.id = fmt::format("{:012x}", random_number() >> 16U);
   record.since = unix_now();
@@ -318,20 +341,38 @@ std::string Analysis::page_of(const Report& report) {
   RoundResult shown = *result_;
   shown.report = report;
   shown.report_json = render_json(report);
-  return document({.kind = protocol::DocumentRequest::Kind::kWholePage},
-                  {shown, pipeline_.membership(), controls_, history_});
+  history_.write(unix_now());
+  return whole_page(shown, pipeline_.membership(), history_reader());
 }
 
 protocol::Message Analysis::answer(const protocol::Message& question) {
+  history_.write(unix_now());
   if (const auto* request = std::get_if<protocol::JobHistoryRequest>(&question)) {
-    history_.write(unix_now());
-    return job_history(*request, pipeline_.membership(), history_);
+    return job_history(*request, pipeline_.membership(), fabric_.model, history_reader());
   }
   if (const auto* request = std::get_if<protocol::DocumentRequest>(&question)) {
     return protocol::ReportReply{
-        document(*request, {*result_, pipeline_.membership(), controls_, history_})};
+        request->kind == protocol::DocumentRequest::Kind::kHeat
+            ? heat_document(pipeline_.membership())
+            : whole_page(*result_, pipeline_.membership(), history_reader())};
   }
   return list_addresses(pipeline_.evidence(), *view_->topology);
+}
+
+bundle::Contents Analysis::gather_bundle() {
+  history_.write(unix_now());
+  bundle::Contents contents{result_, recorder_.finish(pipeline_, result_->time), config_.settings};
+  recording::Head& head = contents.recording.head;
+  head.time = unix_now();
+  head.silences = result_->report.silences;
+  for (const Finding& finding : result_->report.findings) {
+    if (!is_of_pipeline(finding)) {
+      head.others.push_back(unsilenced(finding));
+    } else if (finding.since < head.time - ((head.end - head.start) / 1s) - 1) {
+      head.older.push_back(unsilenced(finding));
+    }
+  }
+  return contents;
 }
 
 bool Analysis::save() {

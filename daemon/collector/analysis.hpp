@@ -5,13 +5,18 @@
 #include <string>
 #include <vector>
 
+#include <functional>
+#include "daemon/bundle/bundle.hpp"
 #include "daemon/collector/fabric_source.hpp"
 #include "daemon/collector/history.hpp"
+#include "daemon/collector/job_names.hpp"
+#include "daemon/collector/past/past.hpp"
 #include "daemon/collector/round_result.hpp"
 #include "daemon/collector/saved_state.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "lib/diagnosis/load/site.hpp"
 #include "lib/diagnosis/pipeline.hpp"
+#include "lib/recording/recorder.hpp"
 
 namespace ibmedic::collector {
 
@@ -30,6 +35,7 @@ struct Inbox {
 
   std::vector<Arrival> arrivals;
   std::vector<Knock> knocks;
+  std::vector<std::string> notes;  // for the report
 };
 
 // The collector's slow work: it owns the evidence, the view of the fabric and the state file. Its
@@ -46,7 +52,7 @@ class Analysis {
   std::shared_ptr<const RoundResult> round(Inbox inbox);
 
   // Says what was forgotten. Throws Error where nothing has that name.
-  protocol::Done forget(const std::vector<std::string>& names, int port);
+  protocol::Done forget(const std::vector<LinkEnd>& parts);
 
   // For `accept` and `verify`.
   load::Site load_site() const { return load::site_of(pipeline_.membership(), fabric_.model); }
@@ -54,12 +60,17 @@ class Analysis {
   std::string page_of(const Report& report);
   void take(const protocol::Verified& verified);
 
-  // A DirectoryRequest, a JobHistoryRequest or a DocumentRequest. Throws Error.
+  // A DirectoryRequest, a JobHistoryRequest, the heat or the whole page. Throws Error.
   protocol::Message answer(const protocol::Message& question);
+  bundle::Contents gather_bundle();
+  // Any thread may call this one.
+  HistoryReader history_reader() const { return HistoryReader(file_.path()); }
 
  private:
   void restore();
-  void forget_one(const std::string& name, int port, protocol::Done& done);
+  void take(Inbox& inbox);
+  void forget_one(const LinkEnd& named, protocol::Done& done);
+  bool forget_findings(const std::function<bool(const Subject&)>& is_named);
   bool save();
   void note_stranded(Report& report, Instant now) const;
   void follow_fabric(const FabricView& view);
@@ -67,13 +78,15 @@ class Analysis {
   void count(const Heartbeat& beat);
   void finish(Report& report);
   void identify_cables(std::vector<Finding>& findings) const;
-  void describe_hosts(RoundResult& result) const;
 
   const Config& config_;
   UnixTime started_ = unix_now();
   StateFile file_;
   SavedState saved_state_;
   History history_;
+  Past past_;
+  JobNames jobs_;
+  recording::Recorder recorder_;
   std::unique_ptr<FabricSource> source_;
   diagnosis::Pipeline pipeline_;
   diagnosis::FabricState fabric_;
@@ -86,6 +99,7 @@ class Analysis {
   std::vector<Finding> logged_;
   std::vector<Finding> passes_;                // of `verify`, for a minute
   std::shared_ptr<const RoundResult> result_;  // the last
+  bool paused_ = false;
   Instant saved_;
   Instant trimmed_;
   std::uint64_t told_version_ = 0;  // of the evidence, when the fabric last heard of its ports

@@ -2,9 +2,12 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include "daemon/collector/pages.hpp"
 #include "daemon/common/service.hpp"
 #include "daemon/protocol/calls.hpp"
+#include "daemon/query/answer.hpp"
+#include "daemon/query/resolve.hpp"
 #include "version.hpp"
 
 namespace ibmedic::collector {
@@ -33,6 +36,23 @@ void require_valid(const protocol::Beat& beat, const RoundResult& result) {
   }
 }
 
+// Puts the part to verify as the load knows it.
+void aim(const RoundResult& result, protocol::RunRequest& request) {
+  if (request.name.empty()) {
+    return;
+  }
+  const std::vector<LinkEnd> parts = query::name_parts(result, {request.name}, request.port).ends;
+  if (parts.empty() ||
+      std::ranges::count(parts, parts[0].name, &LinkEnd::name) != std::ssize(parts)) {
+    throw Error("verify takes one host, switch or cable");
+  }
+  const LinkEnd& part = parts[0];
+  request.name =
+      parts.size() == 1 && !part.device.empty() ? part.name + ' ' + part.device : part.name;
+  request.port =
+      std::ranges::count(parts, part.port, &LinkEnd::port) == std::ssize(parts) ? part.port : 0;
+}
+
 }  // namespace
 
 Collector::Collector(Config config, net::Secrets keys, Executor executor)
@@ -52,6 +72,7 @@ std::uint16_t Collector::start() {
   spdlog::info("ibmedic {}: collector, for agents on port {}", kVersion, port);
   spawn(executor_, keep_analysing());
   spawn(executor_, keep_knocking());
+  spawn(executor_, keep_knocking_at_departed());
   return port;
 }
 
@@ -59,6 +80,7 @@ void Collector::serve_operators() {
   net::serve_http(executor_, config_.collector.http_port, http_access(config_),
                   pages(result_, controls_),
                   queries(result_, controls_, std::bind_front(&Collector::query, this)));
+  alerter_.start(config_, executor_, result_);
 }
 
 Task<> Collector::stop() { return try_to_save_controls(); }
@@ -129,15 +151,16 @@ Task<protocol::Message> Collector::answer(Caller& caller, protocol::Message requ
 }
 
 Task<protocol::Done> Collector::forget(protocol::ForgetRequest request) {
-  const std::vector<std::string> names =
-      request.hosts.empty() ? std::vector{request.name} : request.hosts;
-  auto done = co_await worker_.run(
-      "forgetting", [this, names, port = request.port] { return analysis_.forget(names, port); },
-      1min);
-  for (const std::string& name : names) {
-    if (request.port == 0 && result_->hosts.contains(name)) {
-      forgotten_.insert(name);
-      controls_.release(name);
+  const std::vector<LinkEnd> parts =
+      ibmedic::query::name_parts(
+          *result_, request.hosts.empty() ? std::vector{request.name} : request.hosts, request.port)
+          .ends;
+  auto done =
+      co_await worker_.run("forgetting", [this, parts] { return analysis_.forget(parts); }, 1min);
+  for (const LinkEnd& part : parts) {
+    if (part.port == 0 && result_->hosts.contains(part.name)) {
+      forgotten_.insert(part.name);
+      controls_.release(part.name);
     }
   }
   co_await save_controls();
@@ -156,6 +179,7 @@ protocol::Message Collector::follow_run(Caller& caller, protocol::Message reques
     if (const auto other = run_.lock(); other && !other->has_ended()) {
       throw Error("another `accept` or `verify` is running");
     }
+    aim(*result_, *wish);
     const LoadRun::Services services{
         cluster_,
         [this] {
@@ -177,7 +201,34 @@ protocol::Message Collector::follow_run(Caller& caller, protocol::Message reques
   return caller.run->poll();
 }
 
+Task<protocol::Message> Collector::make_bundle() {
+  const auto turn = co_await bundles_.enter();
+  const auto contents = std::make_shared<bundle::Contents>(
+      co_await worker_.run("gathering", [this] { return analysis_.gather_bundle(); }, 1min));
+  co_return protocol::ReportReply{co_await bundle_worker_.run(
+      "the bundle",
+      [contents, history = analysis_.history_reader()] {
+        yield_to_loop();
+        return bundle::make(*contents, history);
+      },
+      protocol::kBundleLimit)};
+}
+
 Task<protocol::Message> Collector::query(protocol::Message question) {
+  using Kind = protocol::DocumentRequest::Kind;
+  const auto* document = std::get_if<protocol::DocumentRequest>(&question);
+  if (document != nullptr && document->kind == Kind::kBundle) {
+    co_return co_await make_bundle();
+  }
+  if (document != nullptr && document->kind != Kind::kHeat && document->kind != Kind::kWholePage) {
+    const auto turn = co_await lookups_.enter();
+    co_return protocol::ReportReply{co_await lookup_worker_.run(
+        "the query",
+        [request = *document, result = result_, history = analysis_.history_reader()] {
+          return ibmedic::query::answer(request, *result, history);
+        },
+        1min)};
+  }
   const auto turn = co_await queries_.enter();
   co_return co_await worker_.run(
       "the query", [this, question] { return analysis_.answer(question); }, 1min);
@@ -225,6 +276,7 @@ void Collector::add_standing(const std::string& host, protocol::Ack& ack) const 
 
 Task<> Collector::analyse() {
   const auto inbox = std::make_shared<Inbox>(std::exchange(inbox_, {}));
+  inbox->notes = alerter_.notes();
   result_ = co_await worker_.run(
       "the analysis",
       [this, inbox] {
@@ -258,6 +310,17 @@ Task<> Collector::keep_knocking() {
   for (;; co_await sleep_for(kKnockEvery)) {
     for (const RoundResult::Silent& host : result_->silent) {
       spawn(executor_, knock(host));
+    }
+  }
+}
+
+// To tell a host that is off from one whose agent was not started again. A site that saves power
+// has thousands, so this is slow.
+Task<> Collector::keep_knocking_at_departed() {
+  for (;; co_await sleep_for(5min)) {
+    for (const RoundResult::Silent& host : std::vector(result_->departed)) {
+      spawn(executor_, knock(host));
+      co_await sleep_for(50ms);
     }
   }
 }

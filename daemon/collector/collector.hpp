@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "daemon/collector/alerter.hpp"
 #include "daemon/collector/analysis.hpp"
 #include "daemon/collector/controls.hpp"
 #include "daemon/collector/load/load_run.hpp"
@@ -39,6 +40,7 @@ class Collector {
   Task<> serve(net::Connection connection);
   Task<protocol::Message> answer(Caller& caller, protocol::Message request);
   Task<protocol::Message> query(protocol::Message question);
+  Task<protocol::Message> make_bundle();
   protocol::Message follow_run(Caller& caller, protocol::Message request);
   Task<protocol::Done> forget(protocol::ForgetRequest request);
   protocol::Ack take(Caller& caller, protocol::Beat beat);
@@ -46,6 +48,7 @@ class Collector {
   Task<> analyse();
   Task<> keep_analysing();
   Task<> keep_knocking();
+  Task<> keep_knocking_at_departed();
   Task<> knock(RoundResult::Silent host);
   Task<std::string> save_controls();  // returns why it failed, if it did
   Task<> try_to_save_controls();
@@ -59,7 +62,12 @@ class Collector {
   Inbox inbox_;
   std::weak_ptr<LoadRun> run_;
   std::shared_ptr<const RoundResult> result_;
-  Queue queries_;                    // one at a time, so that a round never waits behind many
+  Queue queries_;  // one at a time, so that a round never waits behind many
+  Queue lookups_;  // the same of those that need only the result and the history
+  Worker lookup_worker_{1};
+  Queue bundles_;
+  Worker bundle_worker_{1};
+  Alerter alerter_;
   std::set<std::string> forgotten_;  // hosts whose agents are yet to be told
 };
 

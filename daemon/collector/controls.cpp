@@ -5,7 +5,10 @@
 
 #include <algorithm>
 
+#include <map>
+#include <tuple>
 #include "daemon/collector/planned_work.hpp"
+#include "daemon/query/resolve.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
@@ -20,24 +23,18 @@ constexpr Duration kLongestSilence = 24h * 366;
 constexpr UnixTime kDay = 24 * 3600;
 constexpr Duration kLongestPause = 24h * 7;
 
-// A silence on a mistyped name would be found out only when the alarm goes off.
-std::set<std::string> known_names(const RoundResult& result) {
-  std::set<std::string> names = {std::string(Silence::kAll)};
-  for (const auto& [host, view] : result.hosts) {
-    names.insert(host);
+std::string describe_parts(const std::vector<LinkEnd>& parts) {
+  std::map<std::pair<std::string, int>, std::vector<std::string>> names;  // by device and port
+  for (const LinkEnd& part : parts) {
+    names[{part.device, part.port}].push_back(part.name);
   }
-  for (const fabric::Node& node : result.fabric->topology->nodes) {
-    names.insert({node.name, node.host, format_guid(node.guid)});
+  std::vector<std::string> texts;
+  texts.reserve(names.size());
+  for (const auto& [port, own] : names) {
+    texts.push_back(Silence{.name = name_hosts(own), .port = port.second, .device = port.first}
+                        .describe_part());
   }
-  for (const Finding& finding : result.report.findings) {
-    const Subject& subject = finding.subject;
-    names.insert({subject.host, subject.name, format_guid(subject.guid)});
-    for (const LinkEnd& end : subject.ends) {
-      names.insert({end.name, format_guid(end.guid)});
-    }
-  }
-  names.erase("");
-  return names;
+  return fmt::format("{}", fmt::join(texts, ", "));
 }
 
 // A pass of `verify` on the part or its whole host, or a new cable.
@@ -56,12 +53,12 @@ protocol::Done logged(const std::string& line) {
 }  // namespace
 
 protocol::ControlState merge(const protocol::ControlState& saved, protocol::ControlState fresh) {
-  std::set<std::pair<std::string, int>> renewed;
+  std::set<std::string> renewed;
   for (const Silence& silence : fresh.silences) {
-    renewed.emplace(silence.name, silence.port);
+    renewed.insert(silence.describe_part());
   }
   std::ranges::copy_if(saved.silences, std::back_inserter(fresh.silences),
-                       [&](const Silence& old) { return !renewed.contains({old.name, old.port}); });
+                       [&](const Silence& old) { return !renewed.contains(old.describe_part()); });
   fresh.drained.insert(saved.drained.begin(), saved.drained.end());
   fresh.drains.insert(fresh.drains.begin(), saved.drains.begin(), saved.drains.end());
   fresh.awaited.insert(saved.awaited.begin(), saved.awaited.end());
@@ -82,19 +79,29 @@ void Controls::restore(const RoundResult& result) {
 protocol::Done Controls::take(const protocol::SilenceRequest& request, const RoundResult& result) {
   const UnixTime now = unix_now();
   const fabric::Topology& topology = *result.fabric->topology;
-  std::set<std::string> names(request.names.begin(), request.names.end());
+  auto [parts, unknown] = query::name_parts(result, request.names, request.port);
+  const bool knows_any = unknown.size() < parts.size();
+  std::set<std::string> names;
+  for (const LinkEnd& part : parts) {
+    names.insert(part.name);
+  }
   const std::vector<std::string> leaves =
       request.with_leaves ? leaves_of(topology, names) : std::vector<std::string>();
-  names.insert(leaves.begin(), leaves.end());
+  for (const std::string& leaf : leaves) {
+    parts.resize(parts.size() + (names.contains(leaf) ? 0 : 1), {.name = leaf});
+  }
+  // An earlier silence may have a switch by its GUID, or a host's port with no device.
+  std::set<std::tuple<std::string, std::string, int>> spellings;
+  for (const LinkEnd& part : parts) {
+    spellings.insert({{part.name, part.device, part.port},
+                      {part.guid == 0 ? part.name : format_guid(part.guid), "", part.port}});
+  }
   const bool is_all = names.contains(std::string(Silence::kAll));
-  const std::string what = is_all
-                               ? "the whole fabric"
-                               : describe(LinkEnd{.name = name_hosts({names.begin(), names.end()}),
-                                                  .port = request.port});
+  const std::string what = describe_parts(parts);
   const UnixTime from = std::max(request.from, now);
   const UnixTime until = from + request.seconds;
   const auto is_replaced = [&](const Silence& old) {
-    return old.port == request.port && names.contains(old.name) && old.until > now &&
+    return spellings.contains({old.name, old.device, old.port}) && old.until > now &&
            (request.seconds == 0 || (old.from < until && from < old.until));
   };
   if (request.seconds == 0) {
@@ -109,21 +116,20 @@ protocol::Done Controls::take(const protocol::SilenceRequest& request, const Rou
   }
   if ((until - now) * 1s > kLongestSilence ||
       std::max(request.reason.size(), request.by.size()) > kLongestReason ||
-      state_.silences.size() - std::ranges::count_if(state_.silences, is_replaced) + names.size() >
+      state_.silences.size() - std::ranges::count_if(state_.silences, is_replaced) + parts.size() >
           kMostSilences) {
     throw Error(fmt::format("the limits are a year, a reason of {} bytes, and {} silences",
                             kLongestReason, kMostSilences));
   }
-  std::vector<std::string> unknown;
-  std::ranges::set_difference(names, known_names(result), std::back_inserter(unknown));
-  if (unknown.size() == names.size()) {
+  // A silence on a mistyped name would be found out only when the alarm goes off.
+  if (!knows_any) {
     throw Error(fmt::format("the collector knows no host or switch called {}",
                             printable(name_hosts(request.names))));
   }
   std::erase_if(state_.silences, is_replaced);
-  for (const std::string& name : names) {
-    state_.silences.push_back({name, request.port, until, request.reason, request.allow_jobs,
-                               from > now ? from : 0, request.by});
+  for (const LinkEnd& part : parts) {
+    state_.silences.push_back({part.name, part.port, until, request.reason, request.allow_jobs,
+                               from > now ? from : 0, request.by, part.device});
   }
   protocol::Done done =
       logged(fmt::format("Silenced {} for {}{}: {}", what, format_duration(request.seconds * 1s),
@@ -135,8 +141,7 @@ protocol::Done Controls::take(const protocol::SilenceRequest& request, const Rou
   if (request.with_leaves && leaves.empty()) {
     done.lines.emplace_back("No leaf is known to have only these hosts.");
   }
-  std::ranges::move(describe_cut_off(topology, names, request.port),
-                    std::back_inserter(done.lines));
+  std::ranges::move(describe_cut_off(topology, parts), std::back_inserter(done.lines));
   if (is_all) {
     note_hosts_off(result);
   }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "daemon/query/answer.hpp"
+#include "daemon/query/figures.hpp"
 #include "daemon/web/documents.hpp"
 #include "lib/base/error.hpp"
 #include "lib/diagnosis/evidence/pings.hpp"
@@ -13,7 +15,6 @@ namespace ibmedic::collector {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Kind = protocol::DocumentRequest::Kind;
 
 constexpr Duration kHeatWindow = 30s;
 constexpr std::uint32_t kSecondsInFile = 7 * 24 * 3600;
@@ -47,51 +48,7 @@ Json describe_port(const PortStatus& port, const PortTotals& totals) {
   return json;
 }
 
-bool is_known(const RoundResult& result, const std::string& name) {
-  const auto has_serial = [&](const FabricView::Readings& readings) {
-    return std::ranges::any_of(*readings.signals, [&](const auto& signal) {
-      return signal.second.reading->module && signal.second.reading->module->serial == name;
-    });
-  };
-  return name.empty() || result.hosts.contains(name) ||
-         std::ranges::any_of(result.fabric->readings, has_serial) ||
-         std::ranges::any_of(result.fabric->topology->nodes, [&](const fabric::Node& node) {
-           return node.name == name || node.host == name || format_guid(node.guid) == name;
-         });
-}
-
-std::string events_document(const protocol::DocumentRequest& request, const Sources& sources) {
-  const UnixTime now = unix_now();
-  const History::Filter filter{now - request.seconds, request.name, request.port};
-  const std::uint32_t limit = std::min(request.limit, kMostEvents);
-  sources.history.write(now);
-  std::vector<History::Entry> entries = sources.history.entries(filter, limit + 1);
-  const bool more = entries.size() > limit;
-  entries.resize(entries.size() - (more ? 1 : 0));
-  Json events = Json::array();
-  for (History::Entry& entry : entries) {
-    events.push_back(describe_event(std::move(entry)));
-  }
-  Json offenders = Json::array();
-  for (const History::Offender& one : sources.history.offenders(filter, now)) {
-    offenders.push_back({{"subject", Json::parse(one.subject)},
-                         {"times", one.times},
-                         {"seconds", one.seconds},
-                         {"last", one.last},
-                         {"codes", one.codes}});
-  }
-  Json growth = Json::array();
-  for (const protocol::Growth& one : sources.history.growth({request.name}, filter.since, now)) {
-    growth.push_back({{"port", one.port}, {"counter", one.counter}, {"amount", one.amount}});
-  }
-  return web::compact({{"time", now},
-                       {"since", filter.since},
-                       {"known", !events.empty() || is_known(sources.result, request.name)},
-                       {"events", events},
-                       {"more", more},
-                       {"offenders", std::move(offenders)},
-                       {"growth", std::move(growth)}});
-}
+}  // namespace
 
 std::string heat_document(const diagnosis::Membership& membership) {
   std::vector<paths::Endpoint> endpoints;
@@ -117,15 +74,15 @@ std::string heat_document(const diagnosis::Membership& membership) {
   return web::heat_document(membership.model().topology(), endpoints, tallies, kHeatWindow);
 }
 
-std::string whole_page(const Sources& sources) {
-  const RoundResult& result = sources.result;
+std::string whole_page(const RoundResult& result, const diagnosis::Membership& membership,
+                       const HistoryReader& history) {
   web::Documents all = {{"status", status_document(result)},
                         {"report", result.report_json},
                         {"topology", topology_document(result)},
-                        {"heat", heat_document(sources.membership)},
+                        {"heat", heat_document(membership)},
                         {"counters", counters_document(result)}};
   try {
-    all["events"] = events_document({.seconds = kSecondsInFile}, sources);
+    all["events"] = query::answer({.seconds = kSecondsInFile}, result, history);
   } catch (const Error&) {
     // The report's notes say why there is no history.
   }
@@ -133,27 +90,12 @@ std::string whole_page(const Sources& sources) {
   for (const bool with_findings : {true, false}) {
     for (const auto& [name, host] : result.hosts) {
       if (room > 0 && result.findings.contains(name) == with_findings) {
-        all["hosts/" + name] = host_document(result, sources.controls, name);
+        all["hosts/" + name] = host_document(result, result.drained.contains(name), name);
         --room;
       }
     }
   }
   return web::bundle(all);
-}
-
-}  // namespace
-
-Json describe_event(History::Entry entry) {
-  Finding& finding = entry.latest ? *entry.latest : entry.peak;
-  finding.crossing_hosts.clear();
-  Json event = {{"began", finding.since.value_or(0)},
-                {"worst", to_string(entry.peak.severity)},
-                {"finding", finding},
-                {"changes", Json::parse(entry.changes)}};
-  if (entry.ended != 0) {
-    event["ended"] = entry.ended;
-  }
-  return event;
 }
 
 std::string status_document(const RoundResult& result) {
@@ -169,8 +111,7 @@ std::string counters_document(const RoundResult& result) {
   return web::counters_document(*view.topology, *view.all_counters(), view.errors);
 }
 
-std::string host_document(const RoundResult& result, const protocol::ControlState& controls,
-                          const std::string& name) {
+std::string host_document(const RoundResult& result, bool drained, const std::string& name) {
   constexpr std::array kPresences = {"reporting", "silent", "departed"};
   const HostView& host = result.hosts.at(name);
   const auto findings = result.findings.find(name);
@@ -181,26 +122,15 @@ std::string host_document(const RoundResult& result, const protocol::ControlStat
   Json ports = Json::array();
   for (const PortStatus& port : host.status->ports) {
     ports.push_back(describe_port(port, host.totals_of(port)));
+    query::add_speed(host, port, ports.back());
   }
   return web::compact({{"name", name},
                        {"status", report.status()},
                        {"agent", kPresences.at(static_cast<std::size_t>(host.presence))},
                        {"version", host.status->version},
-                       {"drained", controls.drained.contains(name)},
+                       {"drained", drained},
                        {"ports", std::move(ports)},
                        {"findings", report.findings}});
-}
-
-std::string document(const protocol::DocumentRequest& request, const Sources& sources) {
-  switch (request.kind) {
-    case Kind::kEvents:
-      return events_document(request, sources);
-    case Kind::kHeat:
-      return heat_document(sources.membership);
-    case Kind::kWholePage:
-      return whole_page(sources);
-  }
-  throw Error("this version does not know the request");
 }
 
 }  // namespace ibmedic::collector

@@ -132,7 +132,7 @@ void FabricJudge::judge(std::shared_ptr<const Fabric> named) {
   draft_.topology = {named, &named->topology};
   draft_.routes[0].routes = {named, &named->routes};
   readings.physical = named->physical;
-  fabric_ = named;
+  fabric_ = readings.latest = named;
   history_.observe(std::move(named));
   readings.signals = std::make_shared<const fabric::Signals>(history_.signals());
   readings.comparison = history_.comparison();
@@ -153,6 +153,8 @@ void FabricJudge::measure_growth() {
 }
 
 void FabricJudge::save_links() {
+  draft_.readings[0].absent =
+      std::make_shared<const std::vector<fabric::AbsentLink>>(history_.absent_links());
   if (!fabric_ ? !restored_ : !has_readings(*fabric_)) {
     return;
   }

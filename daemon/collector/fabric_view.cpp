@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "lib/report/symptom.hpp"
 
 namespace ibmedic {
 namespace {
@@ -63,6 +64,33 @@ const FabricView::Readings& FabricView::readings_of(fabric::LinkId link) const {
   return *std::prev(std::ranges::upper_bound(readings, link, {}, &Readings::first_link));
 }
 
+const FabricView::Readings* FabricView::find(const std::string& fabric) const {
+  const auto own = std::ranges::find(readings, fabric, &Readings::fabric);
+  return own == readings.end() ? nullptr : &*own;
+}
+
+std::set<std::string> FabricView::swept_fabrics() const {
+  std::set<std::string> names;
+  for (const Readings& part : readings) {
+    if (part.latest && part.latest->swept) {
+      names.insert(part.fabric);
+    }
+  }
+  return names;
+}
+
+Subject FabricView::absent_cable_of(const Subject& host_port) const {
+  for (const Readings& part : readings) {
+    for (const fabric::AbsentLink& link : *part.absent) {
+      if (!link.removed && link.subject.own_host() == host_port.host &&
+          on_host(link.subject) == host_port) {
+        return link.subject;
+      }
+    }
+  }
+  return {};
+}
+
 std::shared_ptr<const fabric::Counters> FabricView::all_counters() const {
   if (readings.size() == 1) {
     return readings[0].counters;
@@ -90,8 +118,7 @@ std::optional<Cabling> FabricView::cabling() const {
 
 void FabricView::identify_cables(const std::function<fabric::Guid(const Subject&)>& guid_of,
                                  Finding& finding) const {
-  const auto own = std::ranges::find(readings, finding.fabric, &Readings::fabric);
-  if (own != readings.end()) {
+  if (const Readings* own = find(finding.fabric)) {
     add_serials(*own->signals, guid_of, finding);
     if (own->comparison) {
       add_labels(*own->comparison->labels, guid_of, finding);

@@ -11,6 +11,7 @@
 
 #include "lib/base/time.hpp"
 #include "lib/diagnosis/cabling/compare.hpp"
+#include "lib/diagnosis/sweep/known_links.hpp"
 #include "lib/diagnosis/sweep/signals.hpp"
 #include "lib/fabric/counters.hpp"
 #include "lib/fabric/fabric.hpp"
@@ -32,7 +33,10 @@ struct FabricView {
     std::shared_ptr<const fabric::Signals> signals = std::make_shared<fabric::Signals>();
     std::shared_ptr<const fabric::PhysicalLayer> physical =
         std::make_shared<fabric::PhysicalLayer>();
+    std::shared_ptr<const std::vector<fabric::AbsentLink>> absent =
+        std::make_shared<std::vector<fabric::AbsentLink>>();
     // Only these may be null.
+    std::shared_ptr<const fabric::Fabric> latest;
     std::shared_ptr<const fabric::Fabric> full;            // a full reading that was just asked for
     std::shared_ptr<const fabric::Comparison> comparison;  // with its cabling plan
   };
@@ -55,10 +59,14 @@ struct FabricView {
   SavedFabrics saved;
   std::uint64_t full_readings = UINT64_MAX;  // that every fabric has tried
 
+  [[nodiscard]] const Readings* find(const std::string& fabric) const;  // may be null
+  [[nodiscard]] std::set<std::string> swept_fabrics() const;
   [[nodiscard]] const Readings& readings_of(fabric::LinkId link) const;
   [[nodiscard]] std::shared_ptr<const fabric::Counters> all_counters() const;
   [[nodiscard]] std::optional<Cabling> cabling() const;  // of all fabrics that have a plan
 
+  // The cable that a host's port had before it went down; no ends where none is known.
+  [[nodiscard]] Subject absent_cable_of(const Subject& host_port) const;
   // Gives its cables their serials and labels. `guid_of` finds a host's port.
   void identify_cables(const std::function<fabric::Guid(const Subject&)>& guid_of,
                        Finding& finding) const;

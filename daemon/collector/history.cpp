@@ -1,13 +1,11 @@
 #include "daemon/collector/history.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "daemon/web/documents.hpp"
-#include "lib/base/error.hpp"
 #include "lib/base/random.hpp"
 #include "lib/report/json.hpp"
 #include "lib/report/symptom.hpp"
@@ -26,37 +24,13 @@ constexpr std::int64_t kMostGrowth = 5'000'000;
 constexpr std::size_t kPruneAfterBytes = 16 << 20;
 constexpr std::size_t kMostUnwritten = 50'000;  // while the disk fails
 constexpr std::size_t kMostChanges = 50;
-constexpr std::size_t kMostOffenders = 100;
 
 // A finding's figures move all the time, and are saved this often.
 constexpr UnixTime kFiguresEvery = 60;
 
-constexpr const char* kMatches =
-    " FROM incidents WHERE (ended = 0 OR ended >= ?) AND instr(names, ?)";
-
 // For a row that 0.1.0 wrote, whose findings had none.
 std::string id_of_row(UnixTime began, const std::string& name) {
   return fmt::format("{:012x}", mix(began, stable_hash(name)) >> 16U);
-}
-
-// The row has `changes`, `peak`, `latest` and `ended`. A damaged one gives no value.
-std::optional<History::Entry> read_entry(const Database::Statement& row) {
-  try {
-    History::Entry entry{.peak = Json::parse(row.text(1)).get<Finding>(),
-                         .changes = web::compact(Json::parse(row.text(0))),
-                         .ended = row.number(3)};
-    if (entry.ended == 0) {
-      entry.latest = Json::parse(row.text(2)).get<Finding>();
-    }
-    return entry.peak.since ? std::optional(std::move(entry)) : std::nullopt;
-  } catch (const std::exception&) {
-    return std::nullopt;
-  }
-}
-
-// A line of the column `names`. The empty name is in every row.
-std::string name_line(const std::string& name, int port) {
-  return '\n' + printable(name) + (port == 0 ? "" : '\t' + std::to_string(port)) + '\n';
 }
 
 std::string names_in(const History::Entry& entry) {
@@ -78,6 +52,7 @@ std::string names_in(const History::Entry& entry) {
   for (const Finding* finding : {&entry.peak, entry.latest ? &*entry.latest : &entry.peak}) {
     add_subject(finding->subject);
     std::ranges::for_each(finding->alternatives, add_subject);
+    std::ranges::for_each(finding->cable, add);
     std::ranges::for_each(finding->cut_off_hosts, add_host);
   }
   std::string names;
@@ -101,18 +76,6 @@ std::string offender_in(const Finding& finding) {
   return is_part ? render_json(subject) : "";
 }
 
-// A cable between switches is known by its serials, so that its record neither stays with the ports
-// that it has left nor passes to the one that replaces it.
-std::string identity_of(const std::string& offender) {
-  std::set<std::string> serials;
-  const Json json = Json::parse(offender, nullptr, false);
-  for (const Json& end : json.is_object() ? json.value("ends", Json::array()) : Json::array()) {
-    serials.insert(end.is_object() && end.contains("serial") ? web::compact(end.at("serial")) : "");
-  }
-  serials.erase("");
-  return serials.empty() ? offender : fmt::format("{}", fmt::join(serials, " "));
-}
-
 bool is_change(const Finding& a, const Finding& b) {
   return std::tie(a.code, a.unchecked, a.severity, a.silenced, a.clearing, a.subject,
                   a.alternatives, a.cut_off_hosts) != std::tie(b.code, b.unchecked, b.severity,
@@ -122,6 +85,21 @@ bool is_change(const Finding& a, const Finding& b) {
 
 auto gravity(const Finding& finding) {
   return std::tuple(finding.severity, finding.silenced, !finding.clearing, finding.loss_rate);
+}
+
+// Those that the fault has killed are no longer running.
+std::optional<std::vector<Job>> with_jobs_of(const Finding& finding,
+                                             std::optional<std::vector<Job>> jobs) {
+  constexpr std::size_t kMostJobs = 100;
+  if (!jobs || !finding.jobs) {
+    return jobs ? jobs : finding.jobs;
+  }
+  for (const Job& job : *finding.jobs) {
+    if (jobs->size() < kMostJobs && std::ranges::count(*jobs, job) == 0) {
+      jobs->push_back(job);
+    }
+  }
+  return jobs;
 }
 
 void add_change(std::string& text, const Finding& finding, UnixTime now) {
@@ -136,15 +114,6 @@ void add_change(std::string& text, const Finding& finding, UnixTime now) {
                                                   : "active"},
                      {"summary", finding.summary}});
   text = web::compact(changes);
-}
-
-// Silences are applied to it anew, since they may have ended.
-Finding unsilenced(Finding finding) {
-  if (finding.silenced) {
-    finding.severity = *std::exchange(finding.silenced, std::nullopt);
-    finding.evidence.resize(std::max<std::size_t>(finding.evidence.size(), 1) - 1);
-  }
-  return finding;
 }
 
 void prune(Database& database, UnixTime now) {
@@ -169,7 +138,7 @@ bool History::inherit() {
     for (Database::Statement rows(
              database, "SELECT changes, peak, latest, ended, name FROM incidents WHERE ended = 0");
          rows.step();) {
-      if (auto entry = read_entry(rows)) {
+      if (auto entry = read_entry(rows.text(0), rows.text(1), rows.text(2), rows.number(3))) {
         Finding& latest = *entry->latest;
         // One that was found anew while the file was locked is the same one.
         std::erase_if(open_, [&](const auto& known) {
@@ -209,6 +178,12 @@ void History::follow(std::vector<Finding>& findings, UnixTime now) {
   }
 }
 
+void History::note(const Finding& change, UnixTime now) {
+  const UnixTime began = change.since.value_or(now);
+  unwritten_[{began, change.id}] = {.peak = change, .ended = std::max(now, began)};
+  news_ = true;
+}
+
 std::vector<History::Entry> History::unwritten() const {
   std::vector<Entry> entries;
   entries.reserve(unwritten_.size());
@@ -226,9 +201,11 @@ void History::update(Open& open, const Finding& finding, UnixTime now) {
   }
   Entry& entry = open.entry;
   const bool changed = !entry.latest || is_change(*entry.latest, finding);
+  std::optional<std::vector<Job>> jobs = with_jobs_of(finding, std::move(entry.peak.jobs));
   if (!entry.latest || gravity(finding) >= gravity(entry.peak)) {
     entry.peak = finding;
   }
+  entry.peak.jobs = std::move(jobs);
   entry.latest = finding;
   open.inherited = false;
   if (changed) {
@@ -286,92 +263,6 @@ void History::write(UnixTime now) {
     unwritten_.clear();
     unwritten_growth_.clear();
   }
-}
-
-void History::read(const std::function<void(Database&)>& query) {
-  if (!file_.attempt(query)) {
-    throw Error("the collector cannot read its history: " + file_.failure());
-  }
-}
-
-std::vector<protocol::Incident> History::incidents(UnixTime since, UnixTime until) {
-  std::vector<protocol::Incident> found;
-  read([&](Database& database) {
-    for (Database::Statement rows(
-             database,
-             "SELECT changes, peak, latest, ended FROM incidents WHERE began <= ? AND"
-             " (ended = 0 OR ended >= ?) ORDER BY began DESC LIMIT 20000",
-             until, since);
-         rows.step();) {
-      if (const auto entry = read_entry(rows)) {
-        found.push_back({entry->latest.value_or(entry->peak), entry->ended});
-      }
-    }
-  });
-  return found;
-}
-
-std::vector<History::Entry> History::entries(const Filter& filter, std::int64_t limit) {
-  std::vector<Entry> found;
-  read([&](Database& database) {
-    for (Database::Statement rows(database,
-                                  std::string("SELECT changes, peak, latest, ended") + kMatches +
-                                      " ORDER BY began DESC LIMIT ?",
-                                  filter.since, name_line(filter.name, filter.port), limit);
-         rows.step();) {
-      if (auto entry = read_entry(rows)) {
-        found.push_back(std::move(*entry));
-      }
-    }
-  });
-  return found;
-}
-
-std::vector<History::Offender> History::offenders(const Filter& filter, UnixTime now) {
-  std::map<std::string, Offender> by_subject;
-  read([&](Database& database) {
-    for (Database::Statement rows(database,
-                                  std::string("SELECT offender, began, ended, code") + kMatches +
-                                      " AND length(offender) > 0 ORDER BY began",
-                                  filter.since, name_line(filter.name, filter.port));
-         rows.step();) {
-      Offender& offender = by_subject[identity_of(rows.text(0))];
-      offender.subject = rows.text(0);
-      const UnixTime began = std::max(rows.number(1), filter.since);
-      const UnixTime ended = rows.number(2) == 0 ? now : rows.number(2);
-      offender.times += began > offender.last ? 1 : 0;
-      offender.seconds += std::max<UnixTime>(0, ended - std::max(began, offender.last));
-      offender.last = std::max(offender.last, ended);
-      offender.codes.insert(rows.text(3));
-    }
-  });
-  std::vector<Offender> ranked;
-  ranked.reserve(by_subject.size());
-  for (auto& [subject, offender] : by_subject) {
-    ranked.push_back(std::move(offender));
-  }
-  std::ranges::sort(ranked, std::greater(), [](const Offender& one) {
-    return std::tie(one.times, one.seconds, one.subject);
-  });
-  ranked.resize(std::min(ranked.size(), kMostOffenders));
-  return ranked;
-}
-
-std::vector<protocol::Growth> History::growth(const std::vector<std::string>& hosts, UnixTime since,
-                                              UnixTime until) {
-  std::vector<protocol::Growth> found;
-  read([&](Database& database) {
-    for (const std::string& host : hosts) {
-      for (Database::Statement rows(database,
-                                    "SELECT port, counter, total(amount) FROM growth WHERE host = ?"
-                                    " AND time BETWEEN ? AND ? GROUP BY port, counter",
-                                    host, since, until);
-           rows.step();) {
-        found.push_back({host, rows.text(0), rows.text(1), rows.number(2)});
-      }
-    }
-  });
-  return found;
 }
 
 }  // namespace ibmedic::collector

@@ -4,36 +4,17 @@
 #include <set>
 #include <vector>
 
+#include "daemon/collector/history_reader.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "lib/store/state_file.hpp"
 
 namespace ibmedic::collector {
 
-// Each finding from its start to its end, and the growth of transport counters. Its calls block.
+// Writes each finding from its start to its end, and the growth of transport counters. Its calls
+// block.
 class History {
  public:
-  struct Entry {
-    Finding peak;                   // as it was at its worst
-    std::optional<Finding> latest;  // while it lasts
-    std::string changes = "[]";     // JSON
-    UnixTime ended = 0;
-  };
-
-  // What lasted until `since` or later and, with a name, concerned that host, switch or port.
-  struct Filter {
-    UnixTime since = 0;
-    std::string name;
-    int port = 0;
-  };
-
-  // A host with its own cables, a switch, or a cable between switches.
-  struct Offender {
-    std::string subject;  // JSON
-    int times = 0;        // findings that overlap or follow at once are one time
-    UnixTime seconds = 0;
-    UnixTime last = 0;
-    std::set<std::string> codes;
-  };
+  using Entry = HistoryEntry;
 
   History(StateFile& file, UnixTime now);
 
@@ -45,6 +26,8 @@ class History {
   // entry.
   void follow(std::vector<Finding>& findings, UnixTime now);
 
+  // Something that has changed. One with the same id and start takes its place.
+  void note(const Finding& change, UnixTime now);
   // The newest first. Where nothing is ever written, that is all of them.
   std::vector<Entry> unwritten() const;
 
@@ -53,13 +36,6 @@ class History {
   // Whether something has begun, changed or ended since the last write.
   bool has_news() const { return news_; }
   void write(UnixTime now);
-
-  // These throw Error where the file cannot be read. They give the newest, or the worst, first.
-  std::vector<protocol::Incident> incidents(UnixTime since, UnixTime until);
-  std::vector<Entry> entries(const Filter& filter, std::int64_t limit);
-  std::vector<Offender> offenders(const Filter& filter, UnixTime now);
-  std::vector<protocol::Growth> growth(const std::vector<std::string>& hosts, UnixTime since,
-                                       UnixTime until);
 
  private:
   struct Open {
@@ -72,7 +48,6 @@ class History {
   bool inherit();
   void update(Open& open, const Finding& finding, UnixTime now);
   void close(Open& open, UnixTime when);
-  void read(const std::function<void(Database&)>& query);
 
   StateFile& file_;
   UnixTime started_;

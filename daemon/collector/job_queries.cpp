@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "daemon/slurm/job_traffic.hpp"
 #include "lib/base/json_output.hpp"
 #include "lib/diagnosis/paths/coverage.hpp"
 #include "lib/diagnosis/paths/part.hpp"
@@ -88,14 +89,25 @@ protocol::Directory list_addresses(const diagnosis::Evidence& evidence,
 }
 
 protocol::JobHistory job_history(const protocol::JobHistoryRequest& request,
-                                 const diagnosis::Membership& membership, History& history) {
+                                 const diagnosis::Membership& membership,
+                                 std::shared_ptr<const paths::PathModel> model,
+                                 const HistoryReader& history) {
   const std::set<std::string> hosts(request.hosts.begin(), request.hosts.end());
   const std::vector<bool> crossed = arcs_between(request, membership);
+  const slurm::JobTraffic traffic(
+      std::move(model), {{{}, request.are_all ? request.hosts : std::vector<std::string>()}});
+  // With no failed transfer to go by, it is the job's own traffic that counts.
+  const auto bears = [&](const Finding& finding) {
+    const auto jobs = request.are_all && crossed.empty() && finding.subject.own_host().empty()
+                          ? traffic.crossing(finding)
+                          : std::nullopt;
+    return jobs ? !jobs->empty() : bears_on(finding, hosts, membership, crossed);
+  };
   protocol::JobHistory answer;
   for (protocol::Incident& incident : history.incidents(request.since, request.until)) {
     Finding& finding = incident.finding;
     if (finding.silenced.value_or(finding.severity) != Severity::kInfo &&
-        answer.incidents.size() < kMostIncidents && bears_on(finding, hosts, membership, crossed)) {
+        answer.incidents.size() < kMostIncidents && bears(finding)) {
       finding.crossing_hosts.clear();
       answer.incidents.push_back(std::move(incident));
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/collector/history.hpp"
+#include "daemon/collector/history_reader.hpp"
 #include "lib/diagnosis/evidence/membership.hpp"
 
 // What `explain` asks the collector.
@@ -12,6 +12,8 @@ protocol::Directory list_addresses(const diagnosis::Evidence& evidence,
 
 // What was seen on the hosts, and on the paths between them, in that time. Throws Error.
 protocol::JobHistory job_history(const protocol::JobHistoryRequest& request,
-                                 const diagnosis::Membership& membership, History& history);
+                                 const diagnosis::Membership& membership,
+                                 std::shared_ptr<const paths::PathModel> model,
+                                 const HistoryReader& history);
 
 }  // namespace ibmedic::collector

@@ -4,11 +4,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "daemon/query/figures.hpp"
 #include "daemon/web/documents.hpp"
 #include "lib/base/json_output.hpp"
 #include "lib/diagnosis/paths/part.hpp"
-#include "lib/fabric/physical/json.hpp"
-#include "lib/fabric/physical/limits.hpp"
 #include "lib/fabric/subjects.hpp"
 #include "lib/report/json.hpp"
 
@@ -25,30 +24,6 @@ std::set<std::string> names_of(const Subject& subject) {
   }
   names.erase("");
   return names;
-}
-
-void add_signal(const FabricView::Readings& readings, const LinkEnd& end, Json& json) {
-  if (const auto firmware = readings.physical->firmware.find(end.guid);
-      firmware != readings.physical->firmware.end()) {
-    json["firmware"] = firmware->second;
-  }
-  const auto found = readings.signals->find(fabric::key_of(end));
-  if (found == readings.signals->end()) {
-    return;
-  }
-  const fabric::Signal& signal = found->second;
-  if (const auto& module = signal.reading->module) {
-    put_known(json, "serial", module->serial);
-    json["module"] = to_json(*module);
-  }
-  if (const auto fec = signal.reading->fec) {
-    json["fec"] = fabric::fec_name(*fec);
-  }
-  if (signal.rates != fabric::ByBitError()) {
-    json["bit_error_rates"] = to_json(signal.rates);
-    json["times_limit"] = signal.times_limit;
-    put_known(json, "seconds", signal.seconds);
-  }
 }
 
 class Links {
@@ -107,7 +82,7 @@ std::string links_document(const RoundResult& result) {
     }
     put_known(link, "fabric", readings.fabric);
     for (const std::size_t side : {0U, 1U}) {
-      add_signal(readings, subject.ends.at(side), link["ends"][side]);
+      query::add_signal(readings, subject.ends.at(side), link["ends"][side]);
     }
     if (id < errors.links.size() && (errors.links[id][0].known || errors.links[id][1].known)) {
       const auto& [one, other] = errors.links[id];
@@ -134,7 +109,7 @@ std::string links_document(const RoundResult& result) {
       Json link = links.describe(subject);
       put_known(link, "fabric", readings.fabric);
       for (std::size_t side = 0; side < subject.ends.size(); ++side) {
-        add_signal(readings, subject.ends[side], link["ends"][side]);
+        query::add_signal(readings, subject.ends[side], link["ends"][side]);
       }
       all.add(link);
     }

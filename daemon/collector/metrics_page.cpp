@@ -1,6 +1,8 @@
 #include "daemon/collector/metrics_page.hpp"
 
+#include <cmath>
 #include "daemon/common/metrics.hpp"
+#include "daemon/query/figures.hpp"
 #include "lib/fabric/subjects.hpp"
 
 namespace ibmedic::collector {
@@ -22,53 +24,14 @@ void add_link_errors(const FabricView& view, Metrics& metrics) {
   }
 }
 
-struct CableRates {
-  const fabric::Signal* worse = nullptr;  // of its ends
-  const std::string* fabric = nullptr;
-  std::function<Subject()> subject;
-};
-
-std::vector<CableRates> find_cable_rates(const FabricView& view) {
-  std::vector<CableRates> cables;
-  const auto add = [&](const FabricView::Readings& readings, std::array<fabric::PortKey, 2> ends,
-                       std::function<Subject()> subject) {
-    const fabric::Signal* worse = nullptr;
-    for (const fabric::PortKey end : ends) {
-      const auto found = readings.signals->find(end);
-      if (found != readings.signals->end() && found->second.rates != fabric::ByBitError() &&
-          (worse == nullptr || found->second.times_limit > worse->times_limit)) {
-        worse = &found->second;
-      }
-    }
-    if (worse != nullptr) {
-      cables.push_back({worse, &readings.fabric, std::move(subject)});
-    }
-  };
-  const fabric::Topology& topology = *view.topology;
-  for (fabric::LinkId id = 0; id < topology.links.size(); ++id) {
-    const auto [one, other] = topology.links[id].ends;
-    add(view.readings_of(id), {key_of(topology, one), key_of(topology, other)},
-        [&topology, id] { return fabric::link_subject(topology, id); });
-  }
-  for (const FabricView::Readings& readings : view.readings) {
-    for (const fabric::ListedCable& cable : readings.physical->listed) {
-      add(readings, {fabric::key_of(cable.ends[0]), fabric::key_of(cable.ends[1])},
-          [&cable] { return fabric::subject_of(cable.ends); });
-    }
-  }
-  return cables;
-}
-
 // A series for every port would be most of a site's metrics.
 void add_bit_errors(const FabricView& view, Metrics& metrics) {
   constexpr std::size_t kWorst = 50;
   constexpr std::array kBounds{0.001, 0.01, 0.1, 0.5, 1.0, 10.0, 100.0};
-  std::vector<CableRates> cables = find_cable_rates(view);
-  std::ranges::sort(cables, std::greater(),
-                    [](const CableRates& one) { return one.worse->times_limit; });
+  std::vector<query::CableRates> cables = query::find_cable_rates(view);
   std::vector<double> excess;
   excess.reserve(cables.size());
-  for (const CableRates& cable : cables) {
+  for (const query::CableRates& cable : cables) {
     excess.push_back(cable.worse->times_limit);
   }
   metrics.histogram("link_bit_error_limit_ratio",
@@ -76,7 +39,7 @@ void add_bit_errors(const FabricView& view, Metrics& metrics) {
   metrics.family("link_bit_error_ratio",
                  "The bit error rates of the worse end of the worst links.");
   std::set<std::pair<std::string, std::string>> named;  // switches may share a name
-  for (const CableRates& cable : std::span(cables).first(std::min(cables.size(), kWorst))) {
+  for (const query::CableRates& cable : std::span(cables).first(std::min(cables.size(), kWorst))) {
     const std::string subject = describe(cable.subject());
     const auto& module = cable.worse->reading->module;
     if (cable.worse->times_limit < 0.1 || !named.emplace(subject, *cable.fabric).second) {
@@ -92,6 +55,30 @@ void add_bit_errors(const FabricView& view, Metrics& metrics) {
       }
     }
   }
+}
+
+void add_speeds(const HostViews& hosts, Metrics& metrics) {
+  const auto add = [&](std::string_view name, std::string_view help, const auto& value_of) {
+    metrics.family(name, help);
+    for (const auto& [host, view] : hosts) {
+      for (const PortStatus& port : view.status->ports) {
+        const PortSpeeds* speeds = view.speeds_of(port);
+        if (const double value = speeds == nullptr ? 0 : value_of(*speeds);
+            value > 0 && view.presence == Presence::kReporting) {
+          metrics.sample({{"host", host},
+                          {"device", port.info.device},
+                          {"port", std::to_string(port.info.number)}},
+                         value);
+        }
+      }
+    }
+  };
+  add("port_bandwidth_bytes_per_second", "The best of the port's last transfers.",
+      [](const PortSpeeds& port) { return std::round(port.latest().gbps * 1e9 / 8); });
+  add("port_usual_bandwidth_bytes_per_second", "The same on its good days of the last 90.",
+      [](const PortSpeeds& port) { return std::round(port.usual().gbps * 1e9 / 8); });
+  add("port_usual_round_trip_seconds", "Its quickest round trip on its good days of the last 90.",
+      [](const PortSpeeds& port) { return port.usual().rtt_us / 1e6; });
 }
 
 }  // namespace
@@ -119,6 +106,7 @@ net::HttpReply metrics_page(const RoundResult& result, const DrainFigures& drain
   metrics.family("drains_refused_total", "Drains refused because of the cap.");
   metrics.sample({}, drains.refused);
   metrics.add_ports(result.hosts);
+  add_speeds(result.hosts, metrics);
 
   add_link_errors(*result.fabric, metrics);
   add_bit_errors(*result.fabric, metrics);

@@ -6,14 +6,19 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include <fmt/ranges.h>
+#include <map>
 #include "daemon/collector/documents.hpp"
 #include "daemon/collector/links_document.hpp"
 #include "daemon/collector/metrics_page.hpp"
 #include "daemon/collector/queue.hpp"
 #include "daemon/common/service.hpp"
+#include "daemon/query/answer.hpp"
+#include "daemon/query/resolve.hpp"
 #include "daemon/web/documents.hpp"
 #include "daemon/web/page.hpp"
 #include "lib/async/worker.hpp"
+#include "lib/base/moment.hpp"
 
 namespace ibmedic::collector {
 namespace {
@@ -31,10 +36,19 @@ net::HttpReply health(const RoundResult& result) {
 
 net::HttpReply host_page(const RoundResult& result, const Controls& controls,
                          std::string_view name) {
+  std::string host(name);
   if (!result.hosts.contains(name)) {
+    try {
+      const std::vector<LinkEnd> parts = query::name_parts(result, {host}, 0).ends;
+      host = parts.size() == 1 ? parts[0].name : host;
+    } catch (const query::NoSuchPart& error) {
+      return failure_reply(404, error);
+    }
+  }
+  if (!result.hosts.contains(host)) {
     return net::refusal(404, "no host of that name has reported");
   }
-  return {.body = host_document(result, controls.state(), std::string(name))};
+  return {.body = host_document(result, controls.state().drained.contains(host), host)};
 }
 
 std::uint32_t number_in(const std::string& name, std::string_view text, std::uint32_t most) {
@@ -46,33 +60,47 @@ std::uint32_t number_in(const std::string& name, std::string_view text, std::uin
   return number;
 }
 
-void choose_events(const net::HttpQuery& query, protocol::DocumentRequest& request) {
-  for (const auto& [key, value] : query) {
-    if (key == "name") {
-      request.name = value;
-    } else if (key == "port" && query.contains("name")) {
+protocol::DocumentRequest request_of(Kind kind, const net::HttpQuery& parameters) {
+  static const std::map<Kind, std::vector<std::string>> kParameters = {
+      {Kind::kEvents, {"since", "limit", "name", "port"}},
+      {Kind::kSearch, {"name"}},
+      {Kind::kShow, {"name"}},
+      {Kind::kPath, {"from", "to"}},
+      {Kind::kTop, {"by", "since", "limit"}}};
+  protocol::DocumentRequest request{.kind = kind};
+  if (kind == Kind::kTop) {
+    request = {.kind = kind, .name = "errors", .seconds = 30 * 24 * 3600, .limit = 20};
+  }
+  for (const auto& [key, value] : kind == Kind::kHeat ? net::HttpQuery() : parameters) {
+    if (std::ranges::count(kParameters.at(kind), key) == 0) {
+      throw Error(fmt::format("the parameters are {}", fmt::join(kParameters.at(kind), ", ")));
+    }
+    if (key == "port") {
+      if (!parameters.contains("name")) {
+        throw Error("port goes with a name");
+      }
       request.port = static_cast<int>(number_in(key, value, 255));
     } else if (key == "since") {
-      request.seconds = parse_duration(value) / 1s;
+      request.seconds = seconds_since(value);
     } else if (key == "limit") {
-      request.limit = number_in(key, value, kMostEvents);
+      request.limit = number_in(key, value, query::kMostEvents);
     } else {
-      throw Error("the parameters are since, limit, name and, with a name, port");
+      (key == "to" ? request.to : request.name) = value;
     }
   }
+  return request;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine's
-Task<net::HttpReply> document_page(Ask ask, Kind kind, net::HttpQuery query) {
+Task<net::HttpReply> document_page(Ask ask, Kind kind, net::HttpQuery parameters) {
   unsigned failure = 400;
   try {
-    protocol::DocumentRequest request{.kind = kind};
-    if (kind == Kind::kEvents) {
-      choose_events(query, request);
-    }
+    const protocol::DocumentRequest request = request_of(kind, parameters);
     failure = 503;
     protocol::Message answer = co_await ask(request);
     co_return net::HttpReply{.body = std::move(std::get<protocol::ReportReply>(answer).json)};
+  } catch (const query::NoSuchPart& error) {
+    co_return failure_reply(404, error);
   } catch (const Error& error) {
     co_return failure_reply(failure, error);
   }
@@ -130,6 +158,10 @@ net::HttpQueries queries(const std::shared_ptr<const RoundResult>& result, const
   };
   return {{"/v1/events", std::bind_front(document_page, ask, Kind::kEvents)},
           {"/v1/heat", std::bind_front(document_page, ask, Kind::kHeat)},
+          {"/v1/search", std::bind_front(document_page, ask, Kind::kSearch)},
+          {"/v1/parts", std::bind_front(document_page, ask, Kind::kShow)},
+          {"/v1/path", std::bind_front(document_page, ask, Kind::kPath)},
+          {"/v1/top", std::bind_front(document_page, ask, Kind::kTop)},
           {"/v1/topology", printed(topology_document)},
           {"/v1/counters", printed(counters_document)},
           {"/v1/links", printed(links_document)},

@@ -81,12 +81,23 @@ std::vector<std::string> leaves_of(const Topology& topology, const std::set<std:
 }
 
 std::vector<std::string> describe_cut_off(const Topology& topology,
-                                          const std::set<std::string>& names, int port) {
+                                          const std::vector<LinkEnd>& parts) {
+  std::multimap<std::string, const LinkEnd*> by_name;
+  for (const LinkEnd& part : parts) {
+    by_name.emplace(part.name, &part);
+  }
   const auto is_named = [&](PortRef end) {
     const fabric::Node& node = topology.nodes[end.node];
-    return (port == 0 || port == end.port) &&
-           (names.contains(node.name) || names.contains(node.host) ||
-            names.contains(format_guid(node.guid)));
+    for (const std::string& name : {node.name, node.host, format_guid(node.guid)}) {
+      for (auto [entry, last] = by_name.equal_range(name); entry != last; ++entry) {
+        const LinkEnd& part = *entry->second;
+        if ((part.port == 0 || part.port == end.port) &&
+            (part.device.empty() || part.device == node.device)) {
+          return true;
+        }
+      }
+    }
+    return false;
   };
   std::vector<bool> down;
   down.reserve(topology.links.size());

@@ -11,7 +11,7 @@ std::vector<std::string> leaves_of(const fabric::Topology& topology,
 
 // A sentence for each set of rails that would be cut off, were these parts to go down.
 std::vector<std::string> describe_cut_off(const fabric::Topology& topology,
-                                          const std::set<std::string>& names, int port);
+                                          const std::vector<LinkEnd>& parts);
 
 std::vector<Finding> find_hosts_not_back(const protocol::ControlState& controls);
 

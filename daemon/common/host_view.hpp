@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 
+#include "daemon/common/port_speeds.hpp"
 #include "lib/diagnosis/observations.hpp"
 
 // A host as the metrics and the JSON endpoints show it.
@@ -36,6 +37,14 @@ struct HostView {
   PortTotalsByKey totals;
   Presence presence = Presence::kReporting;
   std::vector<std::string> used_ports;
+  std::string address;                       // on the management network
+  std::shared_ptr<const HostSpeeds> speeds;  // may be null
+  std::vector<PortCongestion> congestion;
+
+  // Null where it has not been measured.
+  const PortSpeeds* speeds_of(const PortStatus& port) const {
+    return speeds && speeds->contains(port.info.key()) ? &speeds->at(port.info.key()) : nullptr;
+  }
 
   PortTotals totals_of(const PortStatus& port) const {
     const auto known = totals.find(port.info.key());

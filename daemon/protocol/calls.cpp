@@ -15,7 +15,10 @@ constexpr Duration kAnswerLimit = 15s;
 Task<Message> ask(net::Cluster cluster, HostPort collector, Message request) {
   const auto connection =
       co_await cluster.dial(collector.host, collector.port, Clock::now() + kDialLimit);
-  co_return co_await exchange(connection.channel, std::move(request), kAnswerLimit);
+  const auto* document = std::get_if<DocumentRequest>(&request);
+  const bool is_bundle = document != nullptr && document->kind == DocumentRequest::Kind::kBundle;
+  co_return co_await exchange(connection.channel, std::move(request),
+                              is_bundle ? kBundleLimit : kAnswerLimit);
 }
 
 Task<Message> ask_first(Collectors collectors, net::Cluster cluster, Message request) {

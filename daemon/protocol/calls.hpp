@@ -14,6 +14,9 @@ class Refused : public Error {
   using Error::Error;
 };
 
+// That of a large fabric takes long to make.
+inline constexpr Duration kBundleLimit = 5min;
+
 using OnProgress = std::function<void(const std::string&)>;
 
 // Sends a request and awaits its answer, for `patience` after each sign of progress. Throws Error.

@@ -30,14 +30,17 @@ void get(const Json& json, Value& value) {
   }
 }
 
-// A time travels as its age, so no two clocks need agree.
+// A time travels as its age, so no two clocks need agree. The library's conversions take no
+// argument, so this tells them when the message is.
+inline thread_local Instant message_time;
+
 inline void put(Json& json, const char* key, Instant value) {
-  json[key] = (Clock::now() - value) / 1us;
+  json[key] = (message_time - value) / 1us;
 }
 
 inline void get(const Json& json, Instant& value) {
   constexpr std::int64_t kOldest = 24h * 3650 / 1us;
-  value = Clock::now() - std::clamp(whole_number<std::int64_t>(json), -kOldest, kOldest) * 1us;
+  value = message_time - std::clamp(whole_number<std::int64_t>(json), -kOldest, kOldest) * 1us;
 }
 
 // Tallies are most of what a collector reads, and peers of what it writes, so they are packed.
@@ -55,6 +58,12 @@ inline void put(Json& json, const char* key, const std::vector<PortProgress>& po
 inline void get(const Json& json, std::vector<PortProgress>& ports) {
   ports = unpack_progress(json.get_binary());
 }
+
+inline void put(Json& json, const char* key, const std::vector<std::uint8_t>& bytes) {
+  json[key] = Json::binary(bytes);
+}
+
+inline void get(const Json& json, std::vector<std::uint8_t>& bytes) { bytes = json.get_binary(); }
 
 inline void put(Json& json, const char* key, const PeerLists& lists) {
   Json& packed = json[key] = Json::array();

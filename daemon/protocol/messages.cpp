@@ -19,6 +19,9 @@ IBMEDIC_FIELDS(HostStatus, name, version, cluster_port, booting, used_ports, por
                needs_fabric, system_name)
 IBMEDIC_FIELDS(TallyBatch, port, first, last, tallies)
 IBMEDIC_FIELDS(Outcome, probe, result, from, to, started, ended, size, detail, figures)
+IBMEDIC_FIELDS(PortCongestion, port, marks, cnps_sent, cnps_received, pausing, paused)
+IBMEDIC_FIELDS(Heartbeat, host, instance, status, attentive_since, batches, outcomes, reached,
+               knows_used_ports, leaving, progress, congestion)
 IBMEDIC_FIELDS(Testimony, same_port, clean_peers)
 
 namespace audit {
@@ -27,12 +30,38 @@ IBMEDIC_FIELDS(UsedPorts::Roles, auxiliary, retired)
 
 namespace diagnosis {
 IBMEDIC_FIELDS(SavedHost, status, address, used_ports, departed)
-}
+IBMEDIC_FIELDS(FabricPorts, name, devices, routed)
+}  // namespace diagnosis
 
 namespace fabric {
 IBMEDIC_FIELDS(PlannedEnd, name, label, place, guid, number, device)
 IBMEDIC_FIELDS(PlannedCable, ends, label, source)
+IBMEDIC_FIELDS(Rate, lanes, speed)
+IBMEDIC_FIELDS(PortRef, node, port)
+IBMEDIC_FIELDS(Port, guid, lid, lmc, link, silent, inactive)
+IBMEDIC_FIELDS(Node, kind, guid, description, name, host, device, device_id, ports)
+IBMEDIC_FIELDS(Link, ends, active)
+IBMEDIC_FIELDS(NamedFabric, name, first_node)
+IBMEDIC_FIELDS(Topology, nodes, links, cabled, fabrics)
+IBMEDIC_FIELDS(DirectionErrors, known, sending, waiting, damaged, discarded, retrained, bit_errors)
 }  // namespace fabric
+
+namespace recording {
+IBMEDIC_FIELDS(Presence, beat, address, first, last)
+IBMEDIC_FIELDS(News, beat, arrived)
+IBMEDIC_FIELDS(Knocks, first, last, answered)
+IBMEDIC_FIELDS(Rates::Transfer, peer, gbps)
+IBMEDIC_FIELDS(Rates, port, usual_gbps, transfers)
+IBMEDIC_FIELDS(Host, saved, presence, news, clean, knocks, rates)
+IBMEDIC_FIELDS(Step::Arc, id, errors)
+IBMEDIC_FIELDS(Step, time, model, findings, seconds, arcs, routes_changed_at, stale, fresh, swept,
+               paused, forgotten)
+IBMEDIC_FIELDS(Head, version, start, end, time, expected_hosts, clear_after_ms, routed, severity,
+               fabrics, joins, older, others, silences)
+IBMEDIC_FIELDS(Model::Table, ports)
+IBMEDIC_FIELDS(Model::Subnet, first_node, tables)
+IBMEDIC_FIELDS(Model, topology, subnets)
+}  // namespace recording
 
 namespace probes {
 IBMEDIC_FIELDS(Offer, purpose, from, to, address, qpn, psn, bytes, seconds, streams, requested)
@@ -45,12 +74,13 @@ IBMEDIC_FIELDS(Refusal, why)
 IBMEDIC_FIELDS(Progress, step)
 IBMEDIC_FIELDS(Growth, host, port, counter, amount)
 IBMEDIC_FIELDS(Beat, host, instance, status, attentive_since, batches, outcomes, reached,
-               peers_version, knows_used_ports, leaving, growth, asks_name, progress, counted_until)
+               peers_version, knows_used_ports, leaving, growth, asks_name, progress, counted_until,
+               congestion)
 IBMEDIC_FIELDS(Directory, rows)
-IBMEDIC_FIELDS(JobHistoryRequest, hosts, pairs, since, until)
+IBMEDIC_FIELDS(JobHistoryRequest, hosts, pairs, since, until, are_all)
 IBMEDIC_FIELDS(Incident, finding, ended)
 IBMEDIC_FIELDS(JobHistory, incidents, growth)
-IBMEDIC_FIELDS(DocumentRequest, kind, name, port, seconds, limit)
+IBMEDIC_FIELDS(DocumentRequest, kind, name, port, seconds, limit, to)
 IBMEDIC_FIELDS(Ack, peers, peers_version, used_ports, forget_ports, findings, silences,
                paused_until, drained, observe_only, expected_ports, name, awaits_proof)
 IBMEDIC_FIELDS(StandingRequest, host)
@@ -81,12 +111,16 @@ namespace {
 
 // In the order of Message.
 constexpr std::array<std::string_view, std::variant_size_v<Message>> kTypes = {
-    "refusal", "progress",     "heartbeat", "ack",      "report",       "report_reply",
-    "forget",  "done",         "describe",  "host",     "witness",      "testimony",
-    "offer",   "acceptance",   "check",     "probe",    "agent_memory", "saved_host",
-    "silence", "pause",        "drain",     "desk",     "directory",    "directory_reply",
-    "recall",  "recollection", "document",  "standing", "own_host",     "plan_piece",
-    "run",     "poll",         "run_state", "verified", "load",         "load_state"};
+    "refusal",      "progress",       "heartbeat",     "ack",
+    "report",       "report_reply",   "forget",        "done",
+    "describe",     "host",           "witness",       "testimony",
+    "offer",        "acceptance",     "check",         "probe",
+    "agent_memory", "saved_host",     "silence",       "pause",
+    "drain",        "desk",           "directory",     "directory_reply",
+    "recall",       "recollection",   "document",      "standing",
+    "own_host",     "plan_piece",     "run",           "poll",
+    "run_state",    "verified",       "load",          "load_state",
+    "recording",    "recorded_model", "recorded_step", "recorded_host"};
 static_assert(!kTypes.back().empty());
 
 template <std::size_t Index = 0>
@@ -114,7 +148,8 @@ bool is_question(const Message& request) {
          std::holds_alternative<StandingRequest>(request);
 }
 
-std::string encode(const Message& message) {
+std::string encode(const Message& message, Instant now) {
+  message_time = now;
   Json json = Json::object();
   std::visit(
       [&]<typename Body>(const Body& body) {
@@ -129,9 +164,10 @@ std::string encode(const Message& message) {
   return bytes;
 }
 
-Message decode(std::string_view bytes) {
+Message decode(std::string_view bytes, Instant now, int most_values) {
+  message_time = now;
   try {
-    const Json json = unpack(bytes);
+    const Json json = unpack(bytes, most_values);
     return read_body(json.at("type").get<std::string>(), json);
   } catch (const Error&) {
     throw;

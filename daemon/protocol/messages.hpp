@@ -11,6 +11,8 @@
 #include "lib/diagnosis/evidence/evidence.hpp"
 #include "lib/diagnosis/observations.hpp"
 #include "lib/fabric/cabling/plan.hpp"
+#include "lib/recording/model.hpp"
+#include "lib/recording/recording.hpp"
 #include "lib/report/report.hpp"
 #include "probes/offer.hpp"
 
@@ -82,6 +84,7 @@ struct JobHistoryRequest {
   std::vector<std::pair<std::string, std::string>> pairs;
   UnixTime since = 0;
   UnixTime until = 0;
+  bool are_all = false;  // the hosts are all that the job had
 };
 struct Incident {
   Finding finding;
@@ -95,14 +98,23 @@ struct JobHistory {
 // The same way, for what HTTP serves too. The answer is a ReportReply.
 struct DocumentRequest {
   // The numbers travel between versions: add at the end.
-  enum class Kind : std::uint8_t { kEvents, kHeat, kWholePage };
+  enum class Kind : std::uint8_t {
+    kEvents,
+    kHeat,
+    kWholePage,
+    kSearch,
+    kShow,
+    kPath,
+    kTop,
+    kBundle,  // whose answer is an archive, not JSON
+  };
 
   Kind kind = Kind::kEvents;
-  // These choose the events.
-  std::string name;  // a host, or a switch's name or GUID; empty: all
+  std::string name;  // a part in any spelling, or what `top` ranks by; empty: all
   int port = 0;
   std::uint32_t seconds = 24 * 3600;
   std::uint32_t limit = 1000;
+  std::string to;  // where a path ends
 };
 
 // These change a collector's state, and travel the same way. The answer is a Done. `proof` shows
@@ -251,14 +263,14 @@ using Message =
                  SilenceRequest, PauseRequest, DrainRequest, ControlState, DirectoryRequest,
                  Directory, JobHistoryRequest, JobHistory, DocumentRequest, StandingRequest,
                  HostRequest, PlanPiece, RunRequest, Poll, RunState, Verified, LoadRequest,
-                 LoadState>;
+                 LoadState, recording::Head, recording::Model, recording::Step, recording::Host>;
 
 // Whether one collector can answer it for all.
 bool is_question(const Message& request);
 
-std::string encode(const Message& message);
-
+// Times travel as their ages at `now`.
+std::string encode(const Message& message, Instant now = Clock::now());
 // Throws Error.
-Message decode(std::string_view bytes);
+Message decode(std::string_view bytes, Instant now = Clock::now(), int most_values = 250'000);
 
 }  // namespace ibmedic::protocol

@@ -16,12 +16,13 @@ using Json = nlohmann::ordered_json;
 
 // The parser recurses, and a value takes many times its bytes in memory.
 constexpr std::size_t kDeepest = 16;
-constexpr int kMostValues = 250'000;
 constexpr std::size_t kMostFields = 1024;
 
 // The library's own builder knows no limits, and copies a map's content each time the map grows.
 class Builder final : public Json::json_sax_t {
  public:
+  explicit Builder(int most_values) : most_values_(most_values) {}
+
   Json take() { return std::move(root_); }
 
   bool null() override { return add(nullptr); }
@@ -67,7 +68,7 @@ class Builder final : public Json::json_sax_t {
 
   bool add(Json value) {
     last_ = &(next_place() = std::move(value));
-    return ++values_ <= kMostValues;
+    return ++values_ <= most_values_;
   }
 
   bool enter(Json container) {
@@ -81,6 +82,7 @@ class Builder final : public Json::json_sax_t {
     return true;
   }
 
+  int most_values_;
   Json root_;
   Json* last_ = nullptr;
   std::vector<Json*> open_;
@@ -89,11 +91,11 @@ class Builder final : public Json::json_sax_t {
 
 }  // namespace
 
-Json unpack(std::string_view bytes) {
-  Builder builder;
+Json unpack(std::string_view bytes, int most_values) {
+  Builder builder(most_values);
   if (!Json::sax_parse(bytes, &builder, Json::input_format_t::msgpack)) {
     throw Error(fmt::format("a message is malformed, or has more than {} values or {} levels",
-                            kMostValues, kDeepest));
+                            most_values, kDeepest));
   }
   return builder.take();
 }

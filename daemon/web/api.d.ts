@@ -22,6 +22,7 @@ declare namespace Api {
   }
   interface Silence {
     name: string;
+    device?: string;
     port?: number;
     from?: number;
     until: number;
@@ -47,6 +48,7 @@ declare namespace Api {
     unchecked?: boolean;
     id?: string;
     silenced?: Severity;
+    jobs?: {id: string, user: string}[];
   }
   interface Report {
     status: Verdict;

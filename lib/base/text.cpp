@@ -8,6 +8,7 @@
 #include <memory>
 #include <system_error>
 
+#include <cctype>
 #include "lib/base/error.hpp"
 
 namespace ibmedic {
@@ -34,6 +35,12 @@ std::string_view trim(std::string_view text) {
     text.remove_suffix(1);
   }
   return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string low(text);
+  std::ranges::transform(low, low.begin(), [](unsigned char c) { return std::tolower(c); });
+  return low;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -9,6 +9,7 @@
 namespace ibmedic {
 
 std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
 // Replaces control characters, so that a name from a file or a peer cannot steer a terminal.

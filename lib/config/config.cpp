@@ -10,6 +10,7 @@
 #include <limits>
 #include <map>
 
+#include <sstream>
 #include "lib/base/error.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/spelling.hpp"
@@ -105,6 +106,7 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
        [&](const Node& node) { config.collector.cabling = paths_of(node, folder); }},
       {"collector.clear_after", duration(config.collector.clear_after, 0s)},
       {"collector.routed", flag(config.collector.routed)},
+      {"collector.jobs", flag(config.collector.jobs)},
       {"collector.http_port", number(config.collector.http_port, 1, 65535)},
       {"collector.cluster_port", number(config.collector.cluster_port, 1, 65535)},
       {"sweep.enabled", flag(config.sweep.enabled)},
@@ -138,6 +140,10 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
       {"fabric.sweep_from", [=](const Node& node) { fabric().sweep_from = texts_of(node); }},
       {"fabric.m_key_file", fabric_path(&FabricConfig::m_key_file)},
       {"fabric.vs_key_file", fabric_path(&FabricConfig::vs_key_file)},
+      {"alerts.alertmanagers",
+       [&](const Node& node) { config.alerts.alertmanagers = urls_of(node); }},
+      {"alerts.credentials_file", path(config.alerts.credentials_file)},
+      {"alerts.page_url", [&](const Node& node) { config.alerts.page_url = page_url_of(node); }},
       {"http.address", [&](const Node& node) { config.http.address = ip_address_of(node); }},
       {"http.token_file", path(config.http.token_file)},
       {"http.open", flag(config.http.open)},
@@ -300,7 +306,9 @@ Config load_config(const std::string& file) {
   const std::string text = read_small_file(path);
   refuse_deep_keys(path, text);
   try {
-    Reader(path, config).read(toml::parse(text), "");
+    const toml::table table = toml::parse(text);
+    Reader(path, config).read(table, "");
+    config.settings = (std::ostringstream() << table << '\n').str();
   } catch (const toml::parse_error& error) {
     throw InputError(path, error.source().begin.line, printable(error.description()));
   }

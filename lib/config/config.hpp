@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/base/time.hpp"
+#include "lib/base/url.hpp"
 #include "lib/report/report.hpp"
 
 namespace ibmedic {
@@ -44,7 +45,8 @@ struct FabricConfig {
 };
 
 struct Config {
-  std::string file;  // as it was given; empty for the default
+  std::string file;      // as it was given; empty for the default
+  std::string settings;  // those of the file as TOML, without its comments
   std::vector<HostPort> collectors;
   std::string key_file = "/etc/ibmedic/key";
   std::string state_dir = "/var/lib/ibmedic";
@@ -77,6 +79,7 @@ struct Config {
     std::vector<std::string> cabling;   // plans
     Duration clear_after = 5min;
     bool routed = false;  // all RoCE ports should reach each other, whatever their subnets
+    bool jobs = true;     // it asks Slurm which are running
     std::uint16_t http_port = 19470;
     std::uint16_t cluster_port = 19472;
   } collector;
@@ -97,6 +100,12 @@ struct Config {
     std::string token_file;
     bool open = false;
   } http;
+
+  struct Alerts {
+    std::vector<Url> alertmanagers;
+    std::string credentials_file;
+    std::string page_url;  // empty: the collector's own name and port
+  } alerts;
 
   struct Drain {
     bool observe_only = false;

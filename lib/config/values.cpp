@@ -21,7 +21,7 @@ std::optional<Number> parse_number(std::string_view text, int base) {
   return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-HostPort parse_collector(std::string_view text) {
+HostPort parse_host_port(std::string_view text) {
   text = trim(text);
   const auto refuse = [&] {
     return Error(fmt::format("\"{}\" is not HOST or HOST:PORT", printable(text)));
@@ -81,11 +81,43 @@ std::int64_t number_of(const Node& node, std::int64_t lowest, std::int64_t highe
 std::vector<HostPort> collectors_of(const Node& node) {
   constexpr std::size_t kMostCollectors = 16;
   std::vector<HostPort> collectors;
-  std::ranges::transform(texts_of(node), std::back_inserter(collectors), parse_collector);
+  std::ranges::transform(texts_of(node), std::back_inserter(collectors), parse_host_port);
   if (collectors.size() > kMostCollectors) {
     throw Error(fmt::format("must name at most {} collectors", kMostCollectors));
   }
   return collectors;
+}
+
+std::vector<Url> urls_of(const Node& node) {
+  constexpr std::size_t kMostUrls = 16;
+  std::vector<Url> urls;
+  for (const std::string& text : texts_of(node)) {
+    std::string_view rest = trim(text);
+    const bool tls = rest.starts_with("https://");
+    // The text is not quoted, since it may hold a password.
+    if ((!tls && !rest.starts_with("http://")) || std::ranges::any_of(rest, [](unsigned char c) {
+          return c <= ' ' || c > '~' || c == '@' || c == '?' || c == '#';
+        })) {
+      throw Error(
+          R"(must be like "http://alerts:9093"; a password belongs in alerts.credentials_file)");
+    }
+    rest.remove_prefix(rest.find('/') + 2);
+    rest = rest.substr(0, rest.find_last_not_of('/') + 1);
+    const std::size_t path = std::min(rest.find('/'), rest.size());
+    const HostPort server = parse_host_port(rest.substr(0, path));
+    const std::uint16_t usual = tls ? 443 : 80;
+    urls.push_back(
+        {tls, server.host, server.port == 0 ? usual : server.port, std::string(rest.substr(path))});
+  }
+  if (urls.size() > kMostUrls) {
+    throw Error(fmt::format("must be at most {} addresses", kMostUrls));
+  }
+  return urls;
+}
+
+std::string page_url_of(const Node& node) {
+  urls_of(node);
+  return std::string(trim(text_of(node)));
 }
 
 std::string host_name_of(const Node& node) {

@@ -28,6 +28,7 @@ struct FabricState {
   Instant routes_changed_at;    // older probes may have gone another way
   bool stale = false;           // of some fabric, a sweep is awaited or the last one failed
   std::set<std::string> fresh;  // the names of the others
+  std::set<std::string> swept;  // those whose topology is a sweep's, and so tells what is up
 
   bool is_fresh(const std::string& fabric) const { return !stale || fresh.contains(fabric); }
 };

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "lib/base/time.hpp"
 #include "lib/host/port.hpp"
 #include "lib/report/finding.hpp"
@@ -70,6 +71,20 @@ struct PortProgress {
   std::uint32_t answered = 0;  // the pings since its last batch, all of which came back
   Load load = Load::kUnknown;
   bool timestamps = false;  // its adapter times them, which leaves out a CPU's waking
+};
+
+// What a RoCE port's counters say of the last minute. Counts are of each second.
+struct PortCongestion {
+  Epoch port = 0;
+  float marks = 0;  // packets that arrived with an ECN mark
+  float cnps_sent = 0;
+  float cnps_received = 0;  // so it was told to slow down
+  // Shares of the time, of the priority that was paused longest.
+  float pausing = 0;
+  float paused = 0;
+
+  // Whether queues build up on the way to it or from it.
+  bool is_notable() const { return marks >= 100 || std::max(pausing, paused) >= 0.01F; }
 };
 
 // The probes that one port sent from `first` to `last`.
@@ -170,6 +185,7 @@ struct Heartbeat {
   std::uint64_t peers_version = 0;               // of the lists that it has
   bool knows_used_ports = false;                 // it has taken in those that the collector knows
   bool leaving = false;
+  std::vector<PortCongestion> congestion;  // of the ports that were just read, and have any
 };
 
 Peer make_peer(const HostStatus& host, const PortStatus& port, const std::string& agent_address);

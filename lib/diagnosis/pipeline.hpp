@@ -22,6 +22,7 @@ class Pipeline {
 
   Evidence& evidence() { return evidence_; }
   const Evidence& evidence() const { return evidence_; }
+  const Settings& settings() const { return settings_; }
   const Reach& reach() const { return reach_; }
   const Membership& membership() const { return membership_; }
 

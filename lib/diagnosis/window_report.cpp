@@ -7,12 +7,14 @@
 #include <set>
 #include <utility>
 
+#include <iterator>
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/correlate/correlate.hpp"
 #include "lib/diagnosis/detect/loss/symptoms.hpp"
 #include "lib/diagnosis/paths/coverage.hpp"
 #include "lib/diagnosis/paths/part.hpp"
+#include "lib/diagnosis/sweep/congestion.hpp"
 #include "lib/report/words.hpp"
 
 namespace ibmedic::localise {
@@ -133,6 +135,7 @@ Report report_window(const paths::PathModel& model, paths::Endpoints endpoints,
   }
   add_unplaced_loss(tallies, endpoints, loss, symptoms);
   add_erring_cables(loss, from_fabric);
+  std::ranges::move(diagnosis::congestion_symptoms(model, errors), std::back_inserter(symptoms));
   for (Finding& finding : from_fabric) {
     symptoms.push_back(reported(std::move(finding), Source::kSweep));
   }

@@ -1,4 +1,5 @@
 #include "lib/fabric/counters.hpp"
+#include <algorithm>
 
 namespace ibmedic::fabric {
 namespace {
@@ -25,6 +26,25 @@ constexpr std::array<CounterFacts, kCounterCount> kFacts{{
 }};
 
 const CounterFacts& facts(Counter counter) { return kFacts.at(static_cast<std::size_t>(counter)); }
+
+// A tick's length is the device's own. This is the shortest that it can state.
+constexpr double kTickSeconds = 5e-9;
+
+void add_traffic(const PortCounters& before, const PortCounters& after, double gbps, double seconds,
+                 DirectionErrors& outward) {
+  const auto share = [&](std::uint64_t count, double seconds_each) {
+    return static_cast<float>(std::min(static_cast<double>(count) * seconds_each / seconds, 1.0));
+  };
+  if (seconds <= 0 || before.wide != after.wide) {
+    return;
+  }
+  if (gbps > 0 && before.sent_bytes > 0 && after.sent_bytes >= before.sent_bytes) {
+    outward.sending = share(after.sent_bytes - before.sent_bytes, 8e-9 / gbps);
+  }
+  if (after.waits >= before.waits && (before.wide || before.waits != UINT32_MAX)) {
+    outward.waiting = share(after.waits - before.waits, kTickSeconds);
+  }
+}
 
 }  // namespace
 
@@ -62,6 +82,8 @@ ErrorGrowth error_growth(const Topology& topology, const Counters& before, const
       }
       const CounterValues gained = growth(earlier->second, later->second);
       result.links[id].at(side).discarded = gained[Counter::kTransmitDiscards];
+      add_traffic(earlier->second, later->second, gigabits(topology.links[id].active), seconds,
+                  result.links[id].at(side));
       DirectionErrors& inward = result.links[id].at(1 - side);
       inward.damaged = gained[Counter::kSymbolErrors] + gained[Counter::kReceiveErrors] +
                        gained[Counter::kLinkIntegrityErrors] + gained[Counter::kBufferOverruns];

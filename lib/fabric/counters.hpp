@@ -51,6 +51,9 @@ struct CounterValues {
 // One reading of one port.
 struct PortCounters : CounterValues {
   bool wide = false;  // 64-bit counters from PortCountersExtended, which never fill up
+  // 0 where they were not read.
+  std::uint64_t sent_bytes = 0;
+  std::uint64_t waits = 0;  // ticks in which it had a packet and could not send it
 
   // Stuck at its maximum, so that it hides any further error.
   [[nodiscard]] bool saturated(Counter counter) const;
@@ -80,10 +83,16 @@ struct DirectionErrors {
   // False where the receiving port was not read both times, or its error counters are saturated.
   // No growth then proves nothing.
   bool known = false;
+  // Shares of the time, from 0 to 1. They are negative where the sender's counters cannot tell.
+  float sending = -1;
+  float waiting = -1;
   std::uint64_t damaged = 0;     // symbol, receive, integrity and overrun errors at the receiver
   std::uint64_t discarded = 0;   // dropped by the sender: congestion does this as well as damage
   std::uint64_t retrained = 0;   // link recoveries and downs at the receiver
   std::uint64_t bit_errors = 0;  // the same, of the gravest kind that is past its limit
+
+  // Each port waits a little, for its turn.
+  [[nodiscard]] bool waits() const { return waiting >= 0.1F; }
 };
 
 struct ErrorGrowth {

@@ -39,7 +39,6 @@ struct Fabric {
   double time = 0;     // of the sweep, in seconds since 1970
   PortKey origin;      // the port that swept
   Counters counters;   // ibdiagnet's file has these too, and a time
-  std::map<PortKey, std::uint64_t> sent_bytes;  // of trunks, and only around a load
   std::vector<SubnetManager> managers;
   std::vector<DuplicateGuid> duplicate_guids;
 };

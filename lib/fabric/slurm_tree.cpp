@@ -34,12 +34,6 @@ struct SwitchLine {
   }
 };
 
-std::string lower(std::string_view text) {
-  std::string lowered(text);
-  std::ranges::transform(lowered, lowered.begin(), [](unsigned char c) { return std::tolower(c); });
-  return lowered;
-}
-
 std::string_view uncommented(std::string_view line) { return trim(line.substr(0, line.find('#'))); }
 
 // What a terminal's log adds. Any other stray line is an error, as it may be half a list of hosts.
@@ -73,7 +67,7 @@ std::map<std::string, std::string> read_parameters(std::string_view text, const 
   std::map<std::string, std::string> parameters;
   for (Scanner scanner(text); !scanner.rest().empty();) {
     const std::string_view word = Scanner(scanner).word();
-    const std::string key = lower(trim(scanner.until("=").value_or("")));
+    const std::string key = lower_case(trim(scanner.until("=").value_or("")));
     if (key.empty() || key.find_first_of(" \t") != std::string::npos) {
       at.fail(fmt::format("expected KEY=VALUE, with no blank in a list, but found \"{}\"", word));
     }
@@ -129,7 +123,7 @@ class TreeReader {
     do {
       SwitchLine entry{.file = lines.path().string(), .line = lines.number()};
       const std::string text = whole_line(lines);
-      if (Scanner scanner(text); lower(scanner.word()) == "include") {
+      if (Scanner scanner(text); lower_case(scanner.word()) == "include") {
         if (depth == kMaxIncludeDepth) {
           entry.fail("the Include lines form a loop");
         }
@@ -218,7 +212,7 @@ class TreeReader {
 }  // namespace
 
 bool starts_slurm_tree(std::string_view line) {
-  const std::string text = lower(uncommented(line));
+  const std::string text = lower_case(uncommented(line));
   if (Scanner scanner(text); scanner.word() == "include") {
     return !scanner.word().empty() && scanner.rest().empty();
   }

@@ -91,17 +91,26 @@ void require_room_for_snapshot(const fs::path& folder) {
   }
 }
 
+std::vector<SnapshotFile> snapshot_files(const Fabric& fabric) {
+  std::vector<SnapshotFile> files = {
+      {kTopologyFile, [&](std::ostream& out) { write_node_records(out, fabric); }},
+      {kRoutesFile, [&](std::ostream& out) { write_routes(out, fabric.topology, fabric.routes); }}};
+  if (!fabric.physical->firmware.empty()) {
+    files.push_back(
+        {kPhysicalFile, [&](std::ostream& out) { write_physical_layer(out, *fabric.physical); }});
+  }
+  if (fabric.swept) {
+    files.push_back({kSweepFile, [&](std::ostream& out) { out << render_sweep_json(fabric); }});
+  }
+  return files;
+}
+
 void write_snapshot(const fs::path& folder, const Fabric& fabric) {
   require_room_for_snapshot(folder);
   const Staging staging(folder);
-  staging.write(kTopologyFile, [&](std::ostream& out) { write_node_records(out, fabric); });
-  staging.write(kRoutesFile,
-                [&](std::ostream& out) { write_routes(out, fabric.topology, fabric.routes); });
-  if (!fabric.physical->firmware.empty()) {
-    staging.write(kPhysicalFile,
-                  [&](std::ostream& out) { write_physical_layer(out, *fabric.physical); });
+  for (const SnapshotFile& file : snapshot_files(fabric)) {
+    staging.write(file.name, file.write);
   }
-  staging.write(kSweepFile, [&](std::ostream& out) { out << render_sweep_json(fabric); });
   staging.publish();
 }
 

@@ -2,9 +2,20 @@
 
 #include <filesystem>
 
+#include <functional>
+#include <ostream>
+#include <vector>
 #include "lib/fabric/fabric.hpp"
 
 namespace ibmedic::fabric {
+
+struct SnapshotFile {
+  const char* name;
+  std::function<void(std::ostream&)> write;
+};
+
+// They refer to the fabric. One that was read from files has no sweep.json.
+std::vector<SnapshotFile> snapshot_files(const Fabric& fabric);
 
 // Throws Error unless `folder` is absent or empty.
 void require_room_for_snapshot(const std::filesystem::path& folder);

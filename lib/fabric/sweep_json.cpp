@@ -8,6 +8,7 @@
 
 #include "lib/base/error.hpp"
 #include "lib/base/json_input.hpp"
+#include "lib/base/json_output.hpp"
 #include "lib/fabric/port_numbers.hpp"
 #include "lib/fabric/scanner.hpp"
 
@@ -54,6 +55,8 @@ json port_json(const Fabric& fabric, PortRef ref) {
   if (const auto found = fabric.counters.find(key_of(topology, ref));
       found != fabric.counters.end()) {
     entry["wide"] = found->second.wide;
+    put_known(entry, "sent_bytes", found->second.sent_bytes);
+    put_known(entry, "waits", found->second.waits);
     json& counters = entry["counters"] = json::object();
     for (const Counter counter : kAllCounters) {
       if (found->second[counter] != 0) {
@@ -76,6 +79,8 @@ void apply_port(const json& entry, PortRef ref, Fabric& fabric) {
   if (entry.contains("counters")) {
     PortCounters& counters = fabric.counters[key_of(fabric.topology, ref)];
     counters.wide = entry.value("wide", false);
+    counters.sent_bytes = whole_number<std::uint64_t>(entry, "sent_bytes");
+    counters.waits = whole_number<std::uint64_t>(entry, "waits");
     for (const Counter counter : kAllCounters) {
       counters[counter] = whole_number<std::uint64_t>(entry.at("counters"), counter_name(counter));
     }

@@ -118,6 +118,10 @@ struct Topology {
     return nodes[ref.node].is_switch() ? nodes[ref.node].guid : port(ref).guid;
   }
 
+  [[nodiscard]] Lid lid_of(PortRef ref) const {
+    return nodes[ref.node].ports[nodes[ref.node].is_switch() ? 0 : ref.port].lid;
+  }
+
   // A cable between two switches.
   [[nodiscard]] bool is_trunk(LinkId link) const {
     return nodes[links[link].ends[0].node].is_switch();

@@ -74,7 +74,8 @@ std::map<std::string, std::uint64_t> interface_statistics(
 
 std::map<std::string, std::uint64_t> ethernet_counters(const std::string& interface) {
   auto counters = interface_statistics(
-      interface, {"_pause_", "rx_pcs_symbol_err_phy", "rx_corrected_bits_phy", "rx_bits_phy"});
+      interface,
+      {"_pause_", "_duration_us", "rx_pcs_symbol_err_phy", "rx_corrected_bits_phy", "rx_bits_phy"});
   if (!counters.contains("rx_pcs_symbol_err_phy")) {
     counters.merge(fec_statistics(interface));
   }

@@ -35,7 +35,13 @@ constexpr std::array kTransportCounters = {"req_transport_retries_exceeded",
                                            "out_of_buffer",
                                            "rx_icrc_encapsulated",
                                            "retry_exceeded_err",
-                                           "retry_rnr_exceeded_err"};
+                                           "retry_rnr_exceeded_err",
+                                           "np_ecn_marked_roce_packets",
+                                           "np_cnp_sent",
+                                           "rp_cnp_handled",
+                                           "rx_ecn_marked_pkts",
+                                           "tx_cnp_pkts",
+                                           "rx_cnp_pkts"};
 
 void read_counter(const fs::path& folder, const char* name, CounterReading& reading) {
   if (const auto value = number_in<std::uint64_t>(folder / name)) {

@@ -163,6 +163,15 @@ bool decode_has_wide_errors(const Reply& class_port_info) {
   return (field(class_port_info, IB_CPI_CAPMASK2_F) & kHasWideErrors) != 0;
 }
 
+bool decode_has_wide_traffic(const Reply& class_port_info) {
+  constexpr std::uint32_t kEitherWidthBit = 0x600;
+  return (field(class_port_info, IB_CPI_CAPMASK_F) & kEitherWidthBit) != 0;
+}
+
+std::uint64_t decode_received_bytes(const Reply& reply) {
+  return 4 * wide_field(reply, IB_PC_EXT_RCV_BYTES_F);
+}
+
 std::uint64_t decode_sent_bytes(const Reply& reply) {
   return 4 * wide_field(reply, IB_PC_EXT_XMT_BYTES_F);  // it counts words
 }
@@ -188,6 +197,8 @@ fabric::PortCounters decode_counters(const Reply& reply, bool wide) {
   std::ranges::transform(kFields, counters.values.begin(), [&](const auto& names) {
     return wide ? wide_field(reply, names.second) : field(reply, names.first);
   });
+  counters.waits = wide ? wide_field(reply, IB_PC_EXT_XMT_WAIT_F) : field(reply, IB_PC_XMT_WAIT_F);
+  counters.sent_bytes = wide ? decode_sent_bytes(reply) : 0;
   return counters;
 }
 

@@ -81,7 +81,10 @@ Setting decode_fdr10(const Reply& reply);
 SwitchInfo decode_switch_info(const Reply& reply);
 fabric::SubnetManager decode_manager_info(const Reply& reply);
 bool decode_has_wide_errors(const Reply& class_port_info);
+bool decode_has_wide_traffic(const Reply& class_port_info);
 fabric::PortCounters decode_counters(const Reply& reply, bool wide);
-std::uint64_t decode_sent_bytes(const Reply& reply);  // of PortCountersExtended
+// Of PortCountersExtended.
+std::uint64_t decode_sent_bytes(const Reply& reply);
+std::uint64_t decode_received_bytes(const Reply& reply);
 
 }  // namespace ibmedic::mad

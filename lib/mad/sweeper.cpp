@@ -14,11 +14,6 @@ using fabric::PortRef;
 constexpr std::size_t kTurnsPerExploration = 20;
 constexpr int kMaxExplorations = 3;
 
-fabric::Lid lid_of(const fabric::Topology& topology, PortRef ref) {
-  const fabric::Node& node = topology.nodes[ref.node];
-  return node.ports[node.is_switch() ? 0 : ref.port].lid;
-}
-
 // The cabled ports that a LID reaches. A LID that two nodes claim would give the wrong one's
 // counters.
 std::vector<PortRef> countable_ports(const fabric::Topology& topology) {
@@ -36,7 +31,7 @@ std::vector<PortRef> countable_ports(const fabric::Topology& topology) {
       continue;
     }
     for (const PortRef end : link.ends) {
-      const fabric::Lid lid = lid_of(topology, end);
+      const fabric::Lid lid = topology.lid_of(end);
       if (lid != 0 && owners[lid].size() == 1 && !topology.port(end).inactive) {
         ports.push_back(end);
       }
@@ -90,9 +85,6 @@ fabric::Fabric Sweeper::sweep(Depth depth, const Progress& progress) {
   constexpr std::array kOldest{Duration::max(), Duration(1min), Duration::zero()};  // by Depth
   swept.physical =
       physical_.read(client_, swept, kOldest.at(static_cast<std::size_t>(depth)), Clock::now());
-  if (depth == Depth::kEverything) {
-    swept.sent_bytes = read_traffic();
-  }
   return swept;
 }
 
@@ -121,7 +113,7 @@ void Sweeper::learn_counter_widths(const std::vector<PortRef>& ports) {
   std::map<fabric::Guid, fabric::Lid> unknown;
   for (const PortRef ref : ports) {
     if (const fabric::Guid guid = survey_.topology.guid_of(ref); !wide_errors_.contains(guid)) {
-      unknown.emplace(guid, lid_of(survey_.topology, ref));
+      unknown.emplace(guid, survey_.topology.lid_of(ref));
     }
   }
   std::vector<Request> requests;
@@ -134,6 +126,9 @@ void Sweeper::learn_counter_widths(const std::vector<PortRef>& ports) {
   for (const Reply& reply : client_.ask(requests)) {
     if (reply.outcome != Outcome::kSilent) {
       wide_errors_[asked->first] = reply.answered() && decode_has_wide_errors(reply);
+      if (!reply.answered() || !decode_has_wide_traffic(reply)) {
+        narrow_traffic_.insert(asked->first);
+      }
     }
     ++asked;
   }
@@ -148,7 +143,7 @@ fabric::Counters Sweeper::read_counters() {
   requests.reserve(ports.size());
   for (const PortRef ref : ports) {
     requests.push_back({.route = Route::kPerformance,
-                        .lid = lid_of(topology, ref),
+                        .lid = topology.lid_of(ref),
                         .attribute = wide_errors_[topology.guid_of(ref)]
                                          ? Attribute::kPortCountersExtended
                                          : Attribute::kPortCounters,
@@ -164,29 +159,39 @@ fabric::Counters Sweeper::read_counters() {
   }
   // An adapter that got another LID, or was swapped, is silent at the one that we know.
   explore_next_ = explore_next_ || counters.size() < ports.size();
+  read_traffic(std::move(ports), counters);
   return counters;
 }
 
-std::map<fabric::PortKey, std::uint64_t> Sweeper::read_traffic() {
+// The narrow set's own count of bytes is full within a second, so it takes another query.
+void Sweeper::read_traffic(std::vector<PortRef> ports, fabric::Counters& counters) {
   const fabric::Topology& topology = survey_.topology;
-  std::vector<PortRef> ports = countable_ports(topology);
-  std::erase_if(ports, [&](PortRef ref) { return !topology.is_trunk(topology.port(ref).link); });
+  std::erase_if(ports, [&](PortRef ref) {
+    const auto read = counters.find(fabric::key_of(topology, ref));
+    return read == counters.end() || read->second.wide || !topology.nodes[ref.node].is_switch() ||
+           narrow_traffic_.contains(topology.guid_of(ref));
+  });
   std::vector<Request> requests;
   requests.reserve(ports.size());
   for (const PortRef ref : ports) {
     requests.push_back({.route = Route::kPerformance,
-                        .lid = lid_of(topology, ref),
+                        .lid = topology.lid_of(ref),
                         .attribute = Attribute::kPortCountersExtended,
                         .index = ref.port});
   }
   const std::vector<Reply> replies = client_.ask(requests);
-  std::map<fabric::PortKey, std::uint64_t> sent;
   for (std::size_t index = 0; index < ports.size(); ++index) {
-    if (replies[index].answered()) {
-      sent[fabric::key_of(topology, ports[index])] = decode_sent_bytes(replies[index]);
+    if (!replies[index].answered()) {
+      continue;
+    }
+    counters[fabric::key_of(topology, ports[index])].sent_bytes = decode_sent_bytes(replies[index]);
+    // What a switch has received, its host has sent.
+    const PortRef far = topology.peer(ports[index]);
+    const auto host = counters.find(fabric::key_of(topology, far));
+    if (host != counters.end() && !host->second.wide && !topology.nodes[far.node].is_switch()) {
+      host->second.sent_bytes = decode_received_bytes(replies[index]);
     }
   }
-  return sent;
 }
 
 std::vector<fabric::SubnetManager> Sweeper::read_managers() {

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string_view>
 
+#include <set>
 #include "lib/mad/physical_reader.hpp"
 #include "lib/mad/survey.hpp"
 
@@ -18,7 +19,7 @@ class Sweeper {
   enum class Depth : std::uint8_t {
     kChanges,     // trust a sample to show whether the tables have changed
     kTables,      // read them all, and bit errors that are a minute old
-    kEverything,  // all bit errors too, however long that takes, and the trunks' traffic
+    kEverything,  // all bit errors too, however long that takes
   };
   using Progress = std::function<void(std::string_view step)>;
 
@@ -31,7 +32,7 @@ class Sweeper {
  private:
   bool refresh_topology();
   fabric::Counters read_counters();
-  std::map<fabric::PortKey, std::uint64_t> read_traffic();
+  void read_traffic(std::vector<fabric::PortRef> ports, fabric::Counters& counters);
   void learn_counter_widths(const std::vector<fabric::PortRef>& ports);
   std::vector<fabric::SubnetManager> read_managers();
 
@@ -42,6 +43,7 @@ class Sweeper {
   fabric::Routes routes_;
   std::vector<fabric::SubnetManager> managers_;
   std::map<fabric::Guid, bool> wide_errors_;  // by Topology::guid_of
+  std::set<fabric::Guid> narrow_traffic_;     // the same
   std::size_t turn_ = 0;
   bool explore_next_ = false;
   bool tables_moving_ = false;

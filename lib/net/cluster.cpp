@@ -4,6 +4,7 @@
 #include "lib/async/worker.hpp"
 #include "lib/net/client_limit.hpp"
 #include "lib/net/deadline.hpp"
+#include "lib/net/dial.hpp"
 #include "lib/net/tls.hpp"
 
 namespace ibmedic::net {
@@ -59,33 +60,6 @@ class Door {
   Instant next_complaint_;
 };
 
-Task<Tcp::socket> connect(std::vector<Tcp::endpoint> endpoints, Instant deadline) {
-  std::string failure = "no address";
-  for (std::size_t left = endpoints.size(); const Tcp::endpoint& endpoint : endpoints) {
-    Tcp::socket socket(co_await asio::this_coro::executor);
-    const Instant now = Clock::now();
-    try {
-      co_await within(socket, now + (deadline - now) / std::int64_t(left--),
-                      socket.async_connect(endpoint, asio::use_awaitable));
-      co_return socket;
-    } catch (const NetError& error) {
-      failure = error.what();
-    }
-  }
-  throw NetError(failure);
-}
-
-std::vector<Tcp::endpoint> resolve(const Executor& executor, const std::string& host,
-                                   std::uint16_t port) {
-  boost::system::error_code error;
-  const auto found = Tcp::resolver(executor).resolve(host, std::to_string(port),
-                                                     Tcp::resolver::numeric_service, error);
-  if (error) {
-    throw NetError("the name does not resolve");
-  }
-  return {found.begin(), found.end()};
-}
-
 }  // namespace
 
 struct Cluster::State {
@@ -100,17 +74,10 @@ Cluster::Cluster(Secrets keys) : state_(std::make_shared<State>(std::move(keys))
 const Secrets& Cluster::keys() const { return state_->tls.keys(); }
 
 Task<Connection> Cluster::dial(std::string host, std::uint16_t port, Instant deadline) const {
-  const auto executor = co_await asio::this_coro::executor;
   try {
-    boost::system::error_code is_name;
-    std::vector<Tcp::endpoint> endpoints = {{asio::ip::make_address(host, is_name), port}};
-    if (is_name) {
-      endpoints = co_await state_->resolver.run(
-          "the name look-up", [=] { return resolve(executor, host, port); },
-          (deadline - Clock::now()) * 9 / 10);
-    }
     const auto channel = std::make_shared<TlsChannel>(
-        state_->tls, co_await connect(endpoints, deadline), TlsChannel::Role::kClient);
+        state_->tls, co_await dial_tcp(state_->resolver, host, port, deadline),
+        TlsChannel::Role::kClient);
     co_await channel->shake_hands(deadline);
     co_return Connection{channel, remote_address(channel->socket())};
   } catch (const TlsError& error) {

@@ -13,7 +13,7 @@ std::span<const CatalogueEntry> catalogue() {
     std::vector<CatalogueEntry> all;
     for (const auto subject :
          {entries::paths, entries::probes, entries::ports, entries::hosts, entries::fabric,
-          entries::physical, entries::acceptance, entries::logs}) {
+          entries::physical, entries::acceptance, entries::changes, entries::logs}) {
       std::ranges::move(subject(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &CatalogueEntry::code);

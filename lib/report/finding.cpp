@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <span>
 #include "lib/base/text.hpp"
 
 namespace ibmedic {
@@ -40,6 +42,17 @@ std::string describe_with_labels(const LinkEnd& end) {
   }
   return more.empty() ? describe(end)
                       : fmt::format("{} ({})", describe(end), fmt::join(more, ", "));
+}
+
+std::string describe(const std::vector<Job>& jobs) {
+  constexpr std::size_t kMostNamed = 12;
+  std::string text;
+  for (const Job& job : std::span(jobs).first(std::min(jobs.size(), kMostNamed))) {
+    text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", job.id, job.user);
+  }
+  return jobs.empty()               ? "none"
+         : jobs.size() > kMostNamed ? fmt::format("{} and {} more", text, jobs.size() - kMostNamed)
+                                    : text;
 }
 
 std::string describe(const Subject& subject) {

@@ -69,6 +69,14 @@ struct BitErrorRates {
   double times_limit = 0;                 // of the kind that is furthest past its own
 };
 
+// A job of Slurm's.
+struct Job {
+  std::string id;
+  std::string user;
+
+  bool operator==(const Job&) const = default;
+};
+
 struct Finding {
   std::string code;  // one of the catalogue
   Severity severity = Severity::kInfo;
@@ -90,6 +98,9 @@ struct Finding {
   std::string id;                    // its incident's, where a collector follows it
   std::string fabric;                // where the site has several, or has named its one
   std::optional<BitErrorRates> bit_error_rates;
+  std::optional<std::vector<Job>> jobs;  // whose own traffic crosses the part, where Slurm tells
+  std::vector<LinkEnd> cable;            // both ends, where the subject has only a host's
+  std::optional<UnixTime> ended;         // where it comes from the history
 };
 
 const char* to_string(Severity severity);
@@ -100,5 +111,7 @@ std::string describe(const Subject& subject);
 
 // "leaf07 port 23 (label 12/1, rack A3 U12)"
 std::string describe_with_labels(const LinkEnd& end);
+// "1234 (alice), 1240 (bob)", or "none". A long list ends in "and 12 more".
+std::string describe(const std::vector<Job>& jobs);
 
 }  // namespace ibmedic

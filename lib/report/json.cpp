@@ -61,7 +61,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Subject::Kind, {{Subject::Kind::kFabric, "fabric"},
                                              {Subject::Kind::kJob, "job"}})
 // NOLINTEND
 
-static void to_json(Json& json, const LinkEnd& end) {
+void to_json(Json& json, const LinkEnd& end) {
   json["name"] = end.name;
   put_known(json, "host", end.host);
   put_known(json, "device", end.device);
@@ -75,7 +75,7 @@ static void to_json(Json& json, const LinkEnd& end) {
   }
 }
 
-static void from_json(const Json& json, LinkEnd& end) {
+void from_json(const Json& json, LinkEnd& end) {
   take(json, "name", end.name);
   take(json, "host", end.host);
   take(json, "device", end.device);
@@ -114,6 +114,13 @@ void from_json(const Json& json, Subject& subject) {
   }
 }
 
+void to_json(Json& json, const Job& job) { json = {{"id", job.id}, {"user", job.user}}; }
+
+void from_json(const Json& json, Job& job) {
+  take(json, "id", job.id);
+  take(json, "user", job.user);
+}
+
 void to_json(Json& json, const Finding& finding) {
   json = {{"code", finding.code},        {"severity", finding.severity},
           {"subject", finding.subject},  {"alternatives", finding.alternatives},
@@ -141,6 +148,13 @@ void to_json(Json& json, const Finding& finding) {
     json["bit_error_rates"] = finding.bit_error_rates->by_kind;
     json["times_limit"] = finding.bit_error_rates->times_limit;
   }
+  if (finding.jobs) {
+    json["jobs"] = *finding.jobs;
+  }
+  put_known(json, "cable", finding.cable);
+  if (finding.ended) {
+    json["ended"] = *finding.ended;
+  }
 }
 
 void from_json(const Json& json, Finding& finding) {
@@ -161,6 +175,9 @@ void from_json(const Json& json, Finding& finding) {
   take(json, "unchecked", finding.unchecked);
   take(json, "id", finding.id);
   take(json, "fabric", finding.fabric);
+  take(json, "jobs", finding.jobs);
+  take(json, "cable", finding.cable);
+  take(json, "ended", finding.ended);
   if (json.contains("bit_error_rates")) {
     take(json, "bit_error_rates", finding.bit_error_rates.emplace().by_kind);
     take(json, "times_limit", finding.bit_error_rates->times_limit);
@@ -172,6 +189,7 @@ void to_json(Json& json, const Silence& silence) {
           {"until", silence.until},
           {"reason", silence.reason},
           {"allow_jobs", silence.allow_jobs}};
+  put_known(json, "device", silence.device);
   put_known(json, "port", silence.port);
   put_known(json, "from", silence.from);
   put_known(json, "by", silence.by);
@@ -179,6 +197,7 @@ void to_json(Json& json, const Silence& silence) {
 
 void from_json(const Json& json, Silence& silence) {
   take(json, "name", silence.name);
+  take(json, "device", silence.device);
   take(json, "port", silence.port);
   take(json, "until", silence.until);
   take(json, "reason", silence.reason);

@@ -23,6 +23,10 @@ std::string render_health_json(const Report& report);
 // For documents and messages that hold findings.
 void to_json(nlohmann::ordered_json& json, const Finding& finding);
 void from_json(const nlohmann::ordered_json& json, Finding& finding);
+void to_json(nlohmann::ordered_json& json, const LinkEnd& end);
+void from_json(const nlohmann::ordered_json& json, LinkEnd& end);
+void to_json(nlohmann::ordered_json& json, const Job& job);
+void from_json(const nlohmann::ordered_json& json, Job& job);
 void to_json(nlohmann::ordered_json& json, const Subject& subject);
 void from_json(const nlohmann::ordered_json& json, Subject& subject);
 void to_json(nlohmann::ordered_json& json, const Silence& silence);

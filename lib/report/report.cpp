@@ -20,19 +20,24 @@ std::string describe_pause(const Report& report) {
          (report.pause_reason.empty() ? "." : ": " + report.pause_reason);
 }
 
+std::string Silence::describe_part() const {
+  return name == kAll ? "the whole fabric" : describe(LinkEnd{name, 0, port, name, device});
+}
+
 bool Silence::covers(const Subject& subject) const {
   const auto is_it = [this](const LinkEnd& end) {
     return (end.name == name || end.host == name ||
             (end.guid != 0 && format_guid(end.guid) == name)) &&
-           (port == 0 || end.port == port);
+           (port == 0 || end.port == port) && (device.empty() || end.device == device);
   };
   return name == kAll || std::ranges::any_of(subject.ends, is_it) ||
-         is_it({subject.name, subject.guid, subject.port, subject.host}) ||
-         (port == 0 && std::ranges::count(subject.hosts, name) > 0);
+         is_it({subject.name, subject.guid, subject.port, subject.host, subject.device}) ||
+         (port == 0 && device.empty() && std::ranges::count(subject.hosts, name) > 0);
 }
 
 bool Silence::covers(const Finding& finding) const {
   return covers(finding.subject) ||
+         (port != 0 && covers(Subject{.kind = Subject::Kind::kLink, .ends = finding.cable})) ||
          std::ranges::any_of(finding.alternatives,
                              [this](const Subject& one) { return covers(one); });
 }
@@ -44,6 +49,14 @@ static void apply(const Silence& silence, Finding& finding) {
                                (silence.by.empty() ? "" : " by " + silence.by) + ": " +
                                silence.reason);
   }
+}
+
+Finding unsilenced(Finding finding) {
+  if (finding.silenced) {
+    finding.severity = *std::exchange(finding.silenced, std::nullopt);
+    finding.evidence.resize(std::max<std::size_t>(finding.evidence.size(), 1) - 1);
+  }
+  return finding;
 }
 
 void Report::settle(const SeverityOverrides& overrides) {

@@ -39,8 +39,10 @@ struct Silence {
   bool allow_jobs = false;  // its findings are known to be wrong, and so drain nothing
   UnixTime from = 0;        // 0: since it was made
   std::string by;
+  std::string device;  // of a host; empty: all of them
 
   bool operator==(const Silence&) const = default;
+  std::string describe_part() const;
   bool holds_at(UnixTime now) const { return from <= now && now < until; }
   bool covers(const Subject& subject) const;
   bool covers(const Finding& finding) const;  // its subject or an alternative
@@ -100,6 +102,9 @@ struct Report {
 
 // "Probing is paused until ...", for a report that is.
 std::string describe_pause(const Report& report);
+
+// As it was before a silence was applied, since that may have ended.
+Finding unsilenced(Finding finding);
 
 // The host that a finding makes a bad host; else empty.
 std::string convicted_host(const Finding& finding);

@@ -21,6 +21,7 @@ enum class Source : std::uint8_t {
   kComparison,
   kSweep,
   kCommonCause,
+  kQueues,  // the counters of waits, discards and traffic
 };
 
 // What an agent, a sweep or an earlier run of the collector has put into words already.
@@ -105,7 +106,8 @@ struct Symptom {
   std::string rail;                // where a topology.conf's switch stands for that of each rail
   bool auxiliary = false;          // only such ports suffer
   Crossing crossing;
-  std::string fabric;  // as in a Finding
+  std::string fabric;         // as in a Finding
+  std::size_t backed_up = 0;  // the ports that wait behind a congested one
 
   // The fabric does not count, since it would stand for any part.
   bool has_alternative(const Subject& part) const;

@@ -34,7 +34,10 @@ std::string verdict(const Report& report) {
   }
   std::vector<const Finding*> others;
   for (const Finding& finding : report.findings) {
-    if (finding.severity != Severity::kInfo && convicted_host(finding).empty()) {
+    // Congestion is no fault, but it is the answer for one who asks why jobs are slow.
+    const bool is_news = finding.severity != Severity::kInfo ||
+                         (finding.code == "congestion" && report.status() == "ok");
+    if (is_news && convicted_host(finding).empty()) {
       others.push_back(&finding);
     }
   }
@@ -46,6 +49,24 @@ std::string verdict(const Report& report) {
   }
   return fmt::format("{}", fmt::join(parts, "; "));
 }
+
+std::string render_probes(const std::vector<ProbeLine>& probes) {
+  std::string text;
+  std::string heading;
+  for (const ProbeLine& line : probes) {
+    const std::string path = line.to.empty() ? line.from : line.from + " to " + line.to;
+    if (path != heading) {
+      heading = path;
+      text += '\n' + wrap(heading);
+    }
+    const bool plain = line.result == "ok" || line.result == "skipped";
+    text += wrap(line.detail, fmt::format("  {:<14.14} {:<7} ", printable(line.probe),
+                                          plain ? line.result : "FAILED"));
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string render_finding(const Finding& finding, bool colour) {
   const std::string severity = to_string(finding.severity);
@@ -71,29 +92,13 @@ std::string render_finding(const Finding& finding, bool colour) {
   if (!finding.cut_off_hosts.empty()) {
     text += wrap(name_hosts(finding.cut_off_hosts), "  Cut off: ");
   }
-  if (!finding.crossing_hosts.empty()) {
+  if (finding.jobs) {
+    text += wrap(describe(*finding.jobs), "  Jobs: ");
+  } else if (!finding.crossing_hosts.empty()) {
     text += wrap(name_hosts(finding.crossing_hosts), "  Crossed by: ");
   }
   return finding.action.empty() ? text : text + wrap(finding.action, "  Do: ");
 }
-
-std::string render_probes(const std::vector<ProbeLine>& probes) {
-  std::string text;
-  std::string heading;
-  for (const ProbeLine& line : probes) {
-    const std::string path = line.to.empty() ? line.from : line.from + " to " + line.to;
-    if (path != heading) {
-      heading = path;
-      text += '\n' + wrap(heading);
-    }
-    const bool plain = line.result == "ok" || line.result == "skipped";
-    text += wrap(line.detail, fmt::format("  {:<14.14} {:<7} ", printable(line.probe),
-                                          plain ? line.result : "FAILED"));
-  }
-  return text;
-}
-
-}  // namespace
 
 std::string render_text(const Report& report, bool colour) {
   const std::string status = report.status();

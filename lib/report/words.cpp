@@ -115,7 +115,7 @@ void tell_common(const Symptom& symptom, const CommonFigures& common,
       break;
     case Kind::kCongestion:
       finding.summary =
-          fmt::format("Probes wait or are dropped under load at {}.", name_parts(members));
+          fmt::format("Packets wait or are dropped under load at {}.", name_parts(members));
       finding.action.clear();
       break;
     default: {

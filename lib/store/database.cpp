@@ -107,7 +107,10 @@ Database::Database(const std::string& file, Mode mode, std::chrono::milliseconds
   if (std::error_code error; mode == Mode::kWrite && !std::filesystem::exists(file, error)) {
     create(file);
   }
-  check_header(file);
+  // Closing a file would drop the locks that a writer in this process has on it.
+  if (mode == Mode::kWrite) {
+    check_header(file);
+  }
   *this = Database(file, mode == Mode::kWrite ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
   sqlite3_busy_timeout(handle_.get(), static_cast<int>(patience.count()));
   check_format();

@@ -31,6 +31,8 @@ class StateFile {
   bool save(const Changes& changes);
   bool attempt(const std::function<void(Database&)>& use);
 
+  // Empty where it keeps nothing.
+  const std::string& path() const { return file_; }
   // Why an attempt failed; empty again once something has been loaded or written.
   const std::string& failure() const { return last_failure_; }
 

@@ -9,5 +9,5 @@ ibmedic_use_precompiled(async scale_load)
 
 file(GLOB sources CONFIGURE_DEPENDS live_world/*.cpp)
 add_executable(live_histories ${sources})
-target_link_libraries(live_histories PRIVATE ibmedic_diagnosis)
+target_link_libraries(live_histories PRIVATE ibmedic_recording)
 ibmedic_use_precompiled(plain live_histories)

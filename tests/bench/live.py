@@ -16,7 +16,7 @@ PROGRAM = Path(__file__).resolve().parents[2] / "build/tests/bench/live_historie
 KNOWS = "NTRS"
 WITH_ROUTES = "RS"
 # Seeds below this were used in tuning.
-FIRST_REPORTED_SEED = 3001
+FIRST_REPORTED_SEED = 4001
 SPEEDS = ["a dead cable", "5% on a host's cable", "0.1% on a host's cable"]
 
 
@@ -58,7 +58,7 @@ def random_runs(seeds: Iterable[int], knows: str) -> list[Run]:
     return runs
 
 
-def play(runs: Sequence[Run], jobs: int) -> Results:
+def play(runs: Sequence[Run], jobs: int, *options: str) -> Results:
     waiting: queue.SimpleQueue[Run | None] = queue.SimpleQueue()
     for run in [*runs, *[None] * jobs]:
         waiting.put(run)
@@ -66,7 +66,7 @@ def play(runs: Sequence[Run], jobs: int) -> Results:
 
     def work(_: int) -> None:
         pipe = subprocess.PIPE
-        with subprocess.Popen([PROGRAM], stdin=pipe, stdout=pipe, text=True) as process:
+        with subprocess.Popen([PROGRAM, *options], stdin=pipe, stdout=pipe, text=True) as process:
             assert process.stdout
             while run := waiting.get():
                 print(run, file=process.stdin, flush=True)
@@ -138,6 +138,20 @@ def show_speeds(results: Results) -> None:
                 print(f"  {what:<26}{knows}", *cells)
 
 
+def bundles_that_differ(results: Results) -> dict[Run, Any]:
+    return {run: one for run, one in results.items() if one["lacking"] or one["added"]}
+
+
+def replay_bundles(runs: Sequence[Run], jobs: int) -> None:
+    results = play(runs, jobs, "--bundles")
+    differing = bundles_that_differ(results)
+    for run, result in differing.items():
+        print(f"{run} ({run.name}): lacks {result['lacking'][:2]}, adds {result['added'][:2]}")
+    faulty = [run for run, result in results.items() if result["faults"]]
+    print("bundles that give the same faults", share(len(runs) - len(differing), len(runs)))
+    print("of those with a fault", share(sum(run not in differing for run in faulty), len(faulty)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench live", description=__doc__)
     parser.add_argument("--seeds", type=int, default=20, help="of each row")
@@ -147,13 +161,14 @@ def main() -> None:
     parser.add_argument("--row", type=int, nargs="*", default=[])
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--flaws", action="store_true", help=f"as input for {PROGRAM.name} --trace")
+    parser.add_argument("--bundles", action="store_true", help="replay a bundle of each instead")
     options = parser.parse_args()
     first = options.first_seed
-    rows = play(
-        row_runs(range(first, first + options.seeds), options.knows, options.row), options.jobs
-    )
-    hours = range(first, first + options.hours)
-    randoms = play(random_runs(hours, options.knows), options.jobs) if hours else {}
+    scripted = row_runs(range(first, first + options.seeds), options.knows, options.row)
+    hours = random_runs(range(first, first + options.hours), options.knows) if options.hours else []
+    if options.bundles:
+        return replay_bundles(scripted + hours, options.jobs)
+    rows, randoms = play(scripted, options.jobs), play(hours, options.jobs)
     for run, result in (rows | randoms).items() if options.flaws else ():
         if found := flaws(result):
             print(f"{run} ({run.name}): {'; '.join(found[:3])}")

@@ -119,6 +119,34 @@ def measure_faults(crowd: Crowd, monitor: Monitor, options: argparse.Namespace) 
             show("peer lists sent for that", crowd.lists_sent() - lists, "")
 
 
+def measure_questions(crowd: Crowd) -> None:
+    """The whole command, at its slowest of five runs."""
+    ends = [link["ends"] for link in json.loads(get(crowd.http, "/v1/links")[1])["links"]]
+    own = [pair for pair in ends if "host" in pair[0]]
+    (host, leaf), (far, _) = own[0], own[-1]
+    for what, *arguments in [
+        ("show HOST", "show", host["host"]),
+        ("show SWITCH", "show", leaf["name"]),
+        ("show LID", "show", "lid=90"),
+        ("path", "path", host["host"], far["host"]),
+        ("top", "top"),
+        ("top --by congestion", "top", "--by", "congestion"),
+        ("top --by bandwidth", "top", "--by", "bandwidth"),
+        ("history HOST DEVICE", "history", host["host"], host["device"]),
+    ]:
+        show(what, 1000 * max(seconds_of(crowd, *arguments) for _ in range(5)), "ms", 200)
+    file = crowd.folder / "bundle.tar.gz"
+    show("bundle", seconds_of(crowd, "bundle", file), "s")
+    show("its size", file.stat().st_size / 2**20, "MiB")
+
+
+def seconds_of(crowd: Crowd, *arguments: object) -> float:
+    started = time.monotonic()
+    if (done := crowd.run(*arguments)).returncode != 0:
+        raise RuntimeError(done.stderr)
+    return time.monotonic() - started
+
+
 def measure(crowd: Crowd, cpu: int, options: argparse.Namespace) -> None:
     size = max(crowd.hosts / 4096, 1)
     with contextlib.closing(Monitor(crowd)) as monitor:
@@ -140,6 +168,7 @@ def measure(crowd: Crowd, cpu: int, options: argparse.Namespace) -> None:
                     raise RuntimeError(f"{path} was refused")
                 show(path, time.monotonic() - started, "s")
             peak = collector.peak_mib()
+            measure_questions(crowd)
         time.sleep(1)
         with contextlib.closing(Collector(crowd, cpu)) as collector:
             back = monitor.seconds_until(lambda now: now["coverage"]["reporting"] == crowd.hosts)

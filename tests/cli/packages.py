@@ -18,6 +18,7 @@ UBUNTU_22_04: System = {
     "libsystemd.so.0": {"LIBSYSTEMD": "249"},
     "libibverbs.so.1": {"IBVERBS": "1.14"},
     "librdmacm.so.1": {"RDMACM": "1.3"},
+    "libarchive.so.13": {},
     "libz.so.1": {"ZLIB": "1.2.9"},
 }
 # RHEL 9 has all of these too.
@@ -31,6 +32,7 @@ RHEL_8_4: System = {
     "libsystemd.so.0": {"LIBSYSTEMD": "239"},
     "libibverbs.so.1": {"IBVERBS": "1.11"},
     "librdmacm.so.1": {"RDMACM": "1.3"},
+    "libarchive.so.13": {},
     "libz.so.1": {"ZLIB": "1.2.9"},
 }
 

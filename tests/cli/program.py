@@ -15,6 +15,9 @@ from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = ROOT / os.environ.get("IBMEDIC_PROGRAM", "build/ibmedic")
+# With no configuration, squeue would look for a controller in the DNS.
+os.environ.setdefault("SLURM_CONF", os.devnull)
+
 T = TypeVar("T")
 
 

@@ -42,3 +42,9 @@ def test_a_dead_leaf_with_no_routes_leaves_no_finding_on_its_cables():
     (site,) = (site for site in SITES if site.name == "dragonfly")
     runs = [live.Run("", f"random {site.files()[0].parent}", "T", seed) for seed in (2024, 2096)]
     assert [live.flaws(result) for result in live.play(runs, jobs=1).values()] == [[], []]
+
+
+def test_a_bundle_from_any_moment_gives_the_same_faults():
+    results = live.play(live.row_runs([1], "S", range(1, 13)), 1, "--bundles")
+    assert any(result["faults"] for result in results.values())
+    assert live.bundles_that_differ(results) == {}

@@ -30,7 +30,13 @@ UBUNTU = {
     "24.04": {"libc6": "2.39", "libstdc++6": "14", "libssl3": "3.0.13", "libibverbs1": "50.0"},
 }
 # 24.04 has some under names that end in t64, and these provide the old ones.
-IN_BOTH = {"libgcc-s1": "12", "librdmacm1": "39.0", "libsystemd0": "249", "zlib1g": "1:1.2.11"}
+IN_BOTH = {
+    "libarchive13": "3.6.0",
+    "libgcc-s1": "12",
+    "librdmacm1": "39.0",
+    "libsystemd0": "249",
+    "zlib1g": "1:1.2.11",
+}
 IN_BOTH |= {"ibverbs-providers": "39.0", "systemd": "249"}
 
 

@@ -70,6 +70,8 @@ def test_every_view_is_reached_by_keyboard_search_and_address(site, browser):
             "NODE07": "node07",
             f"{fabric['node03'].port_guid:x}": "node03",
             f"lid {fabric['spine2'].lid}": "spine2",
+            "node05.cluster.example": "node05",
+            "leaf3 port 6": "leaf3 port 6 ↔ spine2 port 3",
             "leaf": "4 matches",
         }.items():
             browser.search(text)

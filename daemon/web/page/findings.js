@@ -80,6 +80,8 @@ function findingCard(finding, unfolded) {
     plannedPlaces(subject) !== "" && line("Where", plannedPlaces(subject)),
     alternatives.length > 0 && line("Or else", joined(alternatives.map(subjectLink), "; ")),
     cut_off_hosts && line("Cut off", hostList(cut_off_hosts)),
+    finding.jobs &&
+      line("Jobs", finding.jobs.map(({id, user}) => `${id} (${user})`).join(", ") || "none"),
     finding.action && line("Action", finding.action),
     evidence.length > 0 && fold(JSON.stringify([finding.code, subject]), unfolded,
       [`Evidence (${evidence.length})`], evidenceList(finding)));

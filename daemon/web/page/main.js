@@ -107,7 +107,7 @@ class App {
     element("#search").addEventListener("submit", (event) => {
       event.preventDefault();
       element("main").focus();
-      go(searchAddress(this.fabric, input.value));
+      searchAddress(this.feed, this.fabric, input.value).then(go);
       input.value = "";
     });
     addEventListener("keydown", (event) => {

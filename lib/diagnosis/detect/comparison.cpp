@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <iterator>
 #include "lib/diagnosis/audit/odd_ones.hpp"
+#include "lib/diagnosis/audit/slow_ports.hpp"
 #include "lib/diagnosis/detection.hpp"
 #include "lib/diagnosis/host_findings.hpp"
-#include "lib/host/traits.hpp"
 
 namespace ibmedic::diagnosis {
 namespace {
@@ -52,58 +53,6 @@ void find_isolated_ports(const Inputs& inputs, std::vector<Finding>& findings) {
   }
 }
 
-// Load only ever slows a transfer, so the best one tells what the port can do.
-double best_rate(const PortRecord& port) {
-  return port.transfers.empty() ? 0 : std::ranges::max(port.transfers, {}, &Transfer::gbps).gbps;
-}
-
-void find_slow_ports(const Inputs& inputs, std::vector<Finding>& findings) {
-  constexpr std::size_t kFewestPorts = 4;
-  constexpr std::size_t kFewestPeers = 2;
-  constexpr double kLeastShare = 0.7;
-  const Membership& membership = inputs.membership;
-  std::map<std::pair<std::string, double>, std::vector<std::pair<double, PortId>>> classes;
-  for (const Group& group : membership.groups()) {
-    for (const Member& member : group.members) {
-      if (const double best = best_rate(*member.port); best > 0) {
-        const PortInfo& info = info_of(member);
-        classes[{trait::of(info, trait::kBoard), info.gbps}].emplace_back(best, member.port->id);
-      }
-    }
-  }
-  for (auto& [kind, ports] : classes) {
-    std::ranges::sort(ports);
-    const double usual = ports[ports.size() / 2].first;
-    for (const auto& [best, port] : ports) {
-      if (ports.size() < kFewestPorts || best >= kLeastShare * usual) {
-        break;
-      }
-      const MemberRef ref = *membership.find_port(port);
-      std::set<PortId> witnesses;  // peers that are fast with others
-      bool near = false;
-      for (const Transfer& transfer : inputs.evidence.port(port).transfers) {
-        const MemberRef* peer = membership.find_port(transfer.peer);
-        if (peer != nullptr &&
-            best_rate(inputs.evidence.port(transfer.peer)) >= kLeastShare * usual) {
-          witnesses.insert(transfer.peer);
-          near = near || membership.are_near(ref, *peer);
-        }
-      }
-      if (witnesses.size() >= kFewestPeers) {
-        findings.push_back(
-            {.code = "low_bandwidth",
-             .severity = Severity::kWarning,
-             .subject = host_subject(membership.end(ref)),
-             .alternatives = near ? std::vector<Subject>() : std::vector{Subject{}},
-             .summary = fmt::format("{} reaches {:.0f} Gb/s at best with {} peers, and like ports "
-                                    "reach {:.0f} Gb/s.",
-                                    describe(membership.end(ref)), best, witnesses.size(), usual),
-             .action = "Compare its PCIe link, IOMMU and BIOS settings with another host's."});
-      }
-    }
-  }
-}
-
 }  // namespace
 
 void detect_comparison(const Inputs& inputs, Detection& detection) {
@@ -115,7 +64,8 @@ void detect_comparison(const Inputs& inputs, Detection& detection) {
     return detection.repeat(Source::kComparison);
   }
   std::vector<Finding> findings = find_odd_ones(inputs.evidence, inputs.membership);
-  find_slow_ports(inputs, findings);
+  std::ranges::move(find_slow_ports(inputs.evidence, inputs.membership),
+                    std::back_inserter(findings));
   find_isolated_ports(inputs, findings);
   // A silent host may have changed since.
   const auto is_current = [&](const Subject& subject) {

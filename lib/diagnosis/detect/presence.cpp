@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "lib/diagnosis/audit/audit.hpp"
 #include "lib/diagnosis/detection.hpp"
+#include "lib/report/catalogue.hpp"
 
 namespace ibmedic::diagnosis {
 namespace {
@@ -72,6 +74,29 @@ Symptom duplicate(const std::string& host, const HostRecord& record) {
                   Source::kPresence);
 }
 
+// Where no sweep tells of its ports, a host that is up will do.
+bool has_port_up(const Inputs& inputs, const std::string& host, const HostRecord& record) {
+  const fabric::Topology& topology = inputs.membership.model().topology();
+  return std::ranges::any_of(record.status->ports, [&](const PortStatus& port) {
+    if (!port.in_use || !port.info.infiniband || inputs.fabric.swept.empty()) {
+      return port.in_use &&
+             record.knock_answered > std::max(record.knock_unanswered, record.heard + 5min);
+    }
+    const auto place = inputs.membership.place_of(host_subject(end_of(host, port.info)));
+    return place && !topology.port(*place).inactive &&
+           inputs.fabric.swept.contains(topology.fabric_of(place->node));
+  });
+}
+
+Symptom stopped(const std::string& host) {
+  return reported({.code = "agent_stopped",
+                   .severity = Severity::kWarning,
+                   .subject = audit::whole_host(host),
+                   .summary = "The agent was stopped over an hour ago, and its host is up.",
+                   .action = std::string(find_code("agent_stopped")->remedy)},
+                  Source::kPresence);
+}
+
 }  // namespace
 
 void detect_presence(const Inputs& inputs, Detection& detection) {
@@ -89,12 +114,15 @@ void detect_presence(const Inputs& inputs, Detection& detection) {
       detection.add(duplicate(host, record));
     }
     const Duration span = inputs.now - record.heard;
-    if (span <= kLossDeadline || record.departed ||
-        (record.instance == 0 && !inputs.has_settled()) ||
+    if (span <= kLossDeadline || (record.instance == 0 && !inputs.has_settled()) ||
         (!expected.empty() && !expected.contains(host))) {
       continue;
     }
-    if (const auto stall = stalls.find(host); stall != stalls.end()) {
+    if (record.departed) {
+      if (span > 1h && has_port_up(inputs, host, record)) {
+        detection.add(stopped(host));
+      }
+    } else if (const auto stall = stalls.find(host); stall != stalls.end()) {
       Symptom symptom = silence_of(host, {.span = span, .watchers = stall->second});
       symptom.kind = Kind::kStalled;
       symptom.began = record.heard;

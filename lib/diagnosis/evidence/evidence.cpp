@@ -64,6 +64,12 @@ void Evidence::take(Heartbeat beat, const std::string& address, Instant arrived)
       port->load = progress.load;
     }
   }
+  for (const PortCongestion& congestion : beat.congestion) {
+    if (PortRecord* port = own_port(record, congestion.port)) {
+      port->congestion = congestion;
+      latest_.congestion = port->congestion_read = arrived;
+    }
+  }
   for (Outcome& outcome : beat.outcomes) {
     outcome.ended = std::min(outcome.ended, arrived);
     take_outcome(std::move(outcome));
@@ -216,7 +222,6 @@ void Evidence::take_batch(PortRecord& port, TallyBatch batch) {
 void Evidence::note_transfer(const Outcome& outcome) {
   constexpr std::size_t kTransfersKept = 6;
   constexpr std::uint64_t kLeastSize = 4 << 20;  // those of `check` are too short to reach the rate
-  constexpr double kSlowestLink = 25;            // below it a CPU may be the limit, as on Soft-RoCE
   const auto gbps = outcome.figures.find("gbps");
   const PortRecord* from = find_port(outcome.from);
   const PortRecord* to = find_port(outcome.to);
@@ -226,10 +231,11 @@ void Evidence::note_transfer(const Outcome& outcome) {
     return;
   }
   for (const auto& [own, other] : {std::pair(from, to), std::pair(to, from)}) {
-    if (own->gbps >= kSlowestLink && other->gbps >= own->gbps) {
+    if (other->gbps >= own->gbps) {
       std::vector<Transfer>& kept = ports_[own->id].transfers;
       kept.erase(kept.begin(), kept.begin() + (kept.size() == kTransfersKept ? 1 : 0));
       kept.push_back({other->id, gbps->second});
+      ports_[own->id].transferred = outcome.ended;
     }
   }
 }
@@ -257,6 +263,13 @@ void Evidence::take_outcome(Outcome outcome) {
     attempts.failing_since = outcome.ended;
   }
   attempts.last = std::move(outcome);
+}
+
+void Evidence::set_rates(PortId port, float usual_gbps, std::vector<Transfer> transfers) {
+  ports_[port].usual_gbps = usual_gbps;
+  if (!transfers.empty()) {
+    ports_[port].transfers = std::move(transfers);
+  }
 }
 
 void Evidence::take_knock(const std::string& host, bool answered, Instant when) {

@@ -86,6 +86,22 @@ struct PortRecord {
   Instant got_answer;
 
   std::vector<Transfer> transfers;  // the last few that could show its rate
+  Instant transferred;              // the last of them
+  float usual_gbps = 0;             // their best, on the good days of its past; 0: not known
+  PortCongestion congestion;
+  Instant congestion_read;
+
+  // Load only ever slows a transfer, so the best one tells what the port can do.
+  double best_gbps() const {
+    return transfers.empty() ? 0 : std::ranges::max(transfers, {}, &Transfer::gbps).gbps;
+  }
+  // An agent reads its counters each minute, and says nothing where they have not grown.
+  bool has_congestion_figures(Instant now) const {
+    return congestion.port != 0 && now - congestion_read < 90s;
+  }
+  bool is_congested(Instant now) const {
+    return has_congestion_figures(now) && congestion.is_notable();
+  }
 };
 
 // All that agents have reported lately.
@@ -97,6 +113,8 @@ class Evidence {
   void restore(const SavedHost& host, Instant now);
   void take(Heartbeat beat, const std::string& address, Instant arrived);
   void take_knock(const std::string& host, bool answered, Instant when);
+  // What is known of a port's rate from before. With no transfers, its own stay.
+  void set_rates(PortId port, float usual_gbps, std::vector<Transfer> transfers = {});
   bool forget(const std::string& host);
   void expire(Instant now);
 
@@ -122,6 +140,7 @@ class Evidence {
     Instant loss;
     Instant slow;
     Instant corruption;
+    Instant congestion;  // was reported
   };
   const Latest& latest() const { return latest_; }
 

@@ -30,12 +30,12 @@ Duration aftermath_of(const Symptom& lesser) { return lesser.kind == Kind::kErro
 void weigh_congestion(Fault& fault, Duration age) {
   constexpr Duration kLasting = 5min;
   constexpr std::size_t kSpread = 8;
-  const auto on_switch = [](const Symptom& one) {
-    return one.subject.kind == Subject::Kind::kSwitch;
+  const auto is_wide = [](const Symptom& one) {
+    return one.subject.kind == Subject::Kind::kSwitch || one.backed_up + 1 >= kSpread;
   };
   const auto* common = std::get_if<CommonFigures>(&fault.lead.figures);
   if (fault.lead.kind == Kind::kCongestion && age >= kLasting &&
-      (on_switch(fault.lead) || std::ranges::any_of(fault.explained, on_switch) ||
+      (is_wide(fault.lead) || std::ranges::any_of(fault.explained, is_wide) ||
        (common != nullptr && common->count >= kSpread))) {
     fault.lead.severity = Severity::kWarning;
   }

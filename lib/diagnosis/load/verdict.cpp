@@ -81,10 +81,11 @@ class Traffic {
     const fabric::PortKey key =
         key_of(topology, topology.links[paths::link_of(arc)].ends.at(arc % 2));
     for (const auto& [name, before, after] : run_.readings) {
-      if (before && after && before != after && before->sent_bytes.contains(key) &&
-          after->sent_bytes.contains(key)) {
-        return static_cast<double>(after->sent_bytes.at(key)) -
-               static_cast<double>(before->sent_bytes.at(key));
+      if (before && after && before != after && before->counters.contains(key) &&
+          after->counters.contains(key) && before->counters.at(key).sent_bytes > 0 &&
+          after->counters.at(key).sent_bytes > 0) {
+        return static_cast<double>(after->counters.at(key).sent_bytes) -
+               static_cast<double>(before->counters.at(key).sent_bytes);
       }
     }
     return std::nullopt;

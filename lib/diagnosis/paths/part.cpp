@@ -12,13 +12,6 @@ bool agree(const Value& a, const Value& b) {
   return a == Value{} || b == Value{} || a == b;
 }
 
-bool same_end(const LinkEnd& a, const LinkEnd& b) {
-  if (a.guid != 0 && b.guid != 0) {
-    return a.guid == b.guid && agree(a.port, b.port);
-  }
-  return a.name == b.name && agree(a.device, b.device) && agree(a.port, b.port);
-}
-
 bool same_link(const std::vector<LinkEnd>& a, const std::vector<LinkEnd>& b) {
   if (a.size() == 2 && b.size() == 2) {
     return (same_end(a[0], b[0]) && same_end(a[1], b[1])) ||
@@ -58,6 +51,13 @@ std::optional<Part> find_cable(const PathModel& model, Endpoints endpoints,
 }
 
 }  // namespace
+
+bool same_end(const LinkEnd& a, const LinkEnd& b) {
+  if (a.guid != 0 && b.guid != 0) {
+    return a.guid == b.guid && agree(a.port, b.port);
+  }
+  return a.name == b.name && agree(a.device, b.device) && agree(a.port, b.port);
+}
 
 Subject subject_of(const PathModel& model, Endpoints endpoints, const Part& part) {
   switch (part.kind) {

@@ -27,6 +27,9 @@ Subject subject_of(const PathModel& model, Endpoints endpoints, const Part& part
 // The cable or switch that a subject names; no value for other subjects, or where it is gone.
 std::optional<Part> find_part(const PathModel& model, Endpoints endpoints, const Subject& subject);
 
+// What one of them leaves unknown does not tell them apart.
+bool same_end(const LinkEnd& a, const LinkEnd& b);
+
 // Whether two subjects name one thing. A link's ends may come in either order, and a host's own
 // link may be given by the host's end alone.
 bool same_subject(const Subject& a, const Subject& b);

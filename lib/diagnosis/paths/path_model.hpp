@@ -42,6 +42,7 @@ class PathModel {
             std::vector<fabric::SubnetRoutes> routes);
 
   [[nodiscard]] const fabric::Topology& topology() const { return *topology_; }
+  [[nodiscard]] const std::vector<fabric::SubnetRoutes>& routes() const { return routes_; }
   [[nodiscard]] bool has_tables() const { return !tables_.empty(); }
   [[nodiscard]] std::uint32_t switch_count() const { return nodes_.size(); }
   [[nodiscard]] std::uint32_t arc_count() const { return 2 * topology_->links.size(); }

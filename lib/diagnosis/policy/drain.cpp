@@ -14,7 +14,7 @@ namespace {
 using Place = Decision::Place;
 using Verdict = Decision::Verdict;
 
-Finding unsilenced(Finding finding) {
+Finding with_own_severity(Finding finding) {
   finding.severity = finding.silenced.value_or(finding.severity);
   return finding;
 }
@@ -46,7 +46,7 @@ struct Fault {
 std::vector<Fault> faults_among(std::span<const Finding> findings, const Facts& facts) {
   std::vector<Fault> faults;
   for (const Finding& finding : findings) {
-    if (const Finding plain = unsilenced(finding); keeps_from_jobs(plain, facts.host)) {
+    if (const Finding plain = with_own_severity(finding); keeps_from_jobs(plain, facts.host)) {
       faults.push_back({&finding, silence_on(facts.check.silences, facts.host, finding),
                         convicted_host(plain) == facts.host});
     }
@@ -134,7 +134,7 @@ Decision decide(const Facts& facts) {
     return decide_on(*fault, facts);
   }
   for (const Finding& finding : facts.check.findings) {
-    if (unsilenced(finding).severity == Severity::kCritical &&
+    if (with_own_severity(finding).severity == Severity::kCritical &&
         (facts.uses_fabric || !is_mere_absence(finding))) {
       return keep(facts, finding,
                   facts.uses_fabric ? "the fault may be elsewhere" : "no port was ever in use");
@@ -186,7 +186,7 @@ std::string Cap::refusal(std::size_t drained, std::size_t hosts) const {
 std::vector<std::string> hosts_to_avoid(const Report& report) {
   std::vector<std::string> hosts;
   for (const Finding& finding : report.findings) {
-    const Finding plain = unsilenced(finding);
+    const Finding plain = with_own_severity(finding);
     const auto consider = [&](const std::string& host) {
       if (!host.empty() && keeps_from_jobs(plain, host) &&
           !Fault{.silence = silence_on(report.silences, host, finding)}.allowed()) {

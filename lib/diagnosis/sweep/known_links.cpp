@@ -22,6 +22,7 @@ constexpr std::size_t kMostValues = 10'000'000;
 json end_json(const KnownEnd& end) {
   json entry{{"name", end.label.name}, {"guid", end.label.guid}, {"port", end.label.port}};
   put_known(entry, "serial", end.label.serial);
+  put_known(entry, "lid", end.lid);
   if (!end.is_switch) {
     entry["host"] = end.label.host;
     entry["device"] = end.label.device;
@@ -49,7 +50,8 @@ KnownEnd read_end(const json& entry) {
                          .host = entry.value("host", ""),
                          .device = entry.value("device", ""),
                          .serial = entry.value("serial", "")},
-               .is_switch = !entry.contains("host")};
+               .is_switch = !entry.contains("host"),
+               .lid = whole_number<Lid>(entry, "lid")};
   if (entry.contains("read_at")) {
     end.read_at = moment(entry.at("read_at"));
     end.reading.emplace().wide = entry.value("wide", false);

@@ -17,6 +17,7 @@ struct KnownEnd {
   bool is_switch = false;
   std::optional<PortCounters> reading;
   double read_at = 0;
+  Lid lid = 0;  // the last that it had
 
   [[nodiscard]] PortKey key() const {
     return {.guid = label.guid, .port = static_cast<PortNumber>(label.port)};
@@ -47,6 +48,14 @@ using LinkKey = std::pair<PortKey, PortKey>;  // the lesser first
 using KnownLinks = std::map<LinkKey, KnownLink>;
 
 inline LinkKey link_key(PortKey a, PortKey b) { return a < b ? LinkKey{a, b} : LinkKey{b, a}; }
+
+// A cable that no sweep finds any more.
+struct AbsentLink {
+  Subject subject;
+  std::array<Lid, 2> lids{};
+  double since = 0;
+  bool removed = false;  // its ports have other cables
+};
 
 struct SavedLinks {
   KnownLinks links;

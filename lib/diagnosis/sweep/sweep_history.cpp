@@ -152,6 +152,23 @@ Signals SweepHistory::signals() const {
   return signals;
 }
 
+std::vector<AbsentLink> SweepHistory::absent_links() const {
+  std::vector<AbsentLink> absent;
+  const auto add = [&](const KnownLink& link, bool removed) {
+    if (link.absence) {
+      absent.push_back(
+          {link.subject(), {link.ends[0].lid, link.ends[1].lid}, link.absence->since, removed});
+    }
+  };
+  for (const auto& [key, link] : links_) {
+    add(link, false);
+  }
+  for (const KnownLink& link : cables_.removed()) {
+    add(link, true);
+  }
+  return absent;
+}
+
 void SweepHistory::learn_links() {
   const Topology& topology = fabric_->topology;
   for (LinkId id = 0; id < topology.links.size(); ++id) {
@@ -176,6 +193,9 @@ void SweepHistory::learn_links() {
       const bool named = end.label.host.empty() || !subject.ends[side].host.empty();
       relabel(end, named ? subject.ends[side] : end.label,
               topology.nodes[link.ends.at(side).node].is_switch());
+      if (const auto place = ports_.find(end.key()); place != ports_.end()) {
+        end.lid = topology.lid_of(place->second);
+      }
     }
   }
 }

@@ -34,6 +34,7 @@ class SweepHistory {
   // As of the last sweep.
   [[nodiscard]] std::vector<Finding> findings() const;
   [[nodiscard]] Signals signals() const;
+  [[nodiscard]] std::vector<AbsentLink> absent_links() const;
   [[nodiscard]] const std::shared_ptr<const Comparison>& comparison() const {
     return cabling_.comparison();
   }

@@ -14,12 +14,6 @@
 namespace ibmedic::fabric {
 namespace {
 
-std::string lower(std::string_view text) {
-  std::string low(text);
-  std::ranges::transform(low, low.begin(), [](unsigned char c) { return std::tolower(c); });
-  return low;
-}
-
 // "Blade 16_Port 2/20" has the letters "bladeport", and three numbers.
 struct Label {
   std::string letters;
@@ -29,7 +23,7 @@ struct Label {
 Label parse_label(std::string_view text) {
   constexpr unsigned kLargest = 9999;
   Label label;
-  for (bool in_number = false; const unsigned char c : lower(text)) {
+  for (bool in_number = false; const unsigned char c : lower_case(text)) {
     if (std::isdigit(c) != 0) {
       unsigned& number = in_number ? label.numbers.back() : label.numbers.emplace_back();
       number = std::min((10 * number) + (c - '0'), kLargest);
@@ -73,6 +67,12 @@ unsigned number_of(const Node& node, std::vector<unsigned> parts) {
   return index + 1;
 }
 
+unsigned number_of(const Node& node, const Label& label) {
+  static const std::set<std::string_view> kPlain = {"",       "p",   "port", "ib",
+                                                    "ibport", "swp", "eth",  "ethernet"};
+  return kPlain.contains(label.letters) ? number_of(node, label.numbers) : 0;
+}
+
 struct AdapterPort {
   std::string device;    // in lower case; empty where a number stands for it
   unsigned adapter = 0;  // from 1; 0 where the name does not tell
@@ -81,9 +81,9 @@ struct AdapterPort {
 
 // "HOST ibp11s0f0", "mlx5_0/P1", "HCA-1", "U2/P1", "P1", or the number of an adapter.
 AdapterPort parse_adapter(const PlannedEnd& end) {
-  std::string text = lower(end.number != 0 ? end.device : end.label);
+  std::string text = lower_case(end.number != 0 ? end.device : end.label);
   if (const std::size_t blank = end.name.find(' '); end.number == 0 && blank != std::string::npos) {
-    text = lower(end.name.substr(blank + 1)) + '/' + text;
+    text = lower_case(end.name.substr(blank + 1)) + '/' + text;
   } else if (const std::size_t end_of_host = text.find(' ');
              end_of_host != std::string::npos &&
              host_key(text.substr(0, end_of_host)) == host_key(end.name)) {
@@ -106,6 +106,10 @@ AdapterPort parse_adapter(const PlannedEnd& end) {
 
 }  // namespace
 
+unsigned port_of_label(const Node& chip, std::string_view label) {
+  return number_of(chip, parse_label(label));
+}
+
 PortFinder::PortFinder(const Topology& topology) : topology_(topology) {
   for (NodeId id = 0; id < topology.nodes.size(); ++id) {
     const Node& node = topology.nodes[id];
@@ -118,8 +122,8 @@ PortFinder::PortFinder(const Topology& topology) : topology_(topology) {
     }
     if (node.is_switch()) {
       for (const std::string& name :
-           std::set{lower(node.name), lower(chassis_of(node)), lower(trim(node.description)),
-                    format_guid(node.guid)}) {
+           std::set{lower_case(node.name), lower_case(chassis_of(node)),
+                    lower_case(trim(node.description)), format_guid(node.guid)}) {
         switches_[name].push_back(id);
       }
     } else if (!node.host.empty()) {
@@ -130,13 +134,11 @@ PortFinder::PortFinder(const Topology& topology) : topology_(topology) {
 
 std::string PortFinder::node_of(PortRef port) const {
   const Node& node = topology_.nodes[port.node];
-  return node.host.empty() ? lower(chassis_of(node)) : host_key(node.host);
+  return node.host.empty() ? lower_case(chassis_of(node)) : host_key(node.host);
 }
 
 std::optional<PortRef> PortFinder::on_switch(const PlannedEnd& end,
                                              const std::vector<NodeId>& chips) const {
-  static const std::set<std::string_view> kPlain = {"",       "p",   "port", "ib",
-                                                    "ibport", "swp", "eth",  "ethernet"};
   Label label = end.number != 0 ? Label{"", {end.number}} : parse_label(end.label);
   NodeId chip = chips.size() == 1 ? chips[0] : kNoNode;
   if ((label.letters == "bladeport" || label.letters == "lup") && label.numbers.size() == 3) {
@@ -155,8 +157,7 @@ std::optional<PortRef> PortFinder::on_switch(const PlannedEnd& end,
     throw Error(fmt::format("{} is {} switches or chips, and \"{}\" does not say which", end.name,
                             chips.size(), end.label));
   }
-  const unsigned number =
-      kPlain.contains(label.letters) ? number_of(topology_.nodes[chip], label.numbers) : 0;
+  const unsigned number = number_of(topology_.nodes[chip], label);
   if (number == 0 || number > kMaxPortNumber) {
     throw Error(fmt::format("\"{}\" is no label of a port of {}; give the port's number", end.label,
                             end.name));
@@ -197,7 +198,7 @@ std::optional<PortRef> PortFinder::on_host(const PlannedEnd& end,
 PortFinder::Found PortFinder::find(const PlannedEnd& end) const {
   const std::string first_word = end.name.substr(0, end.name.find(' '));
   Found found{.end = {.name = end.name, .guid = end.guid, .port = end.number},
-              .node = lower(end.name)};
+              .node = lower_case(end.name)};
   if (const auto nodes = by_guid_.find(end.guid); end.guid != 0 && nodes != by_guid_.end()) {
     found.port = PortRef{nodes->second.front(), end.number};
   } else if (const auto chips =

@@ -4,10 +4,14 @@
 #include <string>
 #include <unordered_map>
 
+#include <string_view>
 #include "lib/fabric/cabling/plan.hpp"
 #include "lib/report/finding.hpp"
 
 namespace ibmedic::fabric {
+
+// The number of a switch's port "12", "Port 12" or "6/2"; 0 where that is no label of this model.
+unsigned port_of_label(const Node& chip, std::string_view label);
 
 // Finds the ports that a plan names, by their nodes' names and the labels on their panels.
 class PortFinder {

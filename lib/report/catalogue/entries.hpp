@@ -17,6 +17,7 @@ std::vector<CatalogueEntry> hosts();
 std::vector<CatalogueEntry> fabric();
 std::vector<CatalogueEntry> physical();
 std::vector<CatalogueEntry> acceptance();
+std::vector<CatalogueEntry> changes();
 std::vector<CatalogueEntry> logs();
 
 }  // namespace ibmedic::entries

@@ -155,15 +155,27 @@ std::vector<CatalogueEntry> paths() {
        .remedy = "Look at job placement and congestion control, not at the cable.",
        .cases = {{kPings, kInfo,
                   "A part loses under half of its pings while the round trips beside them are "
-                  "delayed, as for `high_latency`, or while its ports discard at least half as "
-                  "many packets. It has no physical errors, and the port is not known to be idle."},
+                  "delayed, as for `high_latency`, while its ports discard at least half as many "
+                  "packets, or while they wait or count ECN marks. It has no physical errors, and "
+                  "the port is not known to be idle."},
                  {kPings, kInfo,
                   "Round trips are delayed on a port that a job is using, or on a part that loses "
                   "pings too."},
+                 {kSweep, kInfo,
+                  "The root of a tree of ports that wait for 10% of the time, or discard a packet "
+                  "a second, with no physical errors. The ports that it backs up are counted."},
                  {kPings, kWarning,
                   "The same has lasted 5 min, on 8 or more ports or on a switch."}},
        .notes =
            {"It never drains a host. Congestion in several places is one finding, on the fabric."}},
+      {.code = "slow_receiver",
+       .severity = kWarning,
+       .meaning = "A host takes its packets so slowly that other ports back up.",
+       .remedy = "Look for a slow PCIe link, an IOMMU or a stalled driver on this host.",
+       .cases = {{kSweep, kWarning,
+                  "Its switch port waits for half of the time, and two other ports wait behind "
+                  "it."}},
+       .notes = {"On RoCE the host's agent sees this itself, as `pause_storm`."}},
       {.code = "high_latency",
        .kind = Kind::kDelay,
        .severity = kWarning,
@@ -187,6 +199,14 @@ std::vector<CatalogueEntry> paths() {
                   "Start ibmedic-agent there, with this cluster's key and collectors."}},
        .notes = {"It is one finding where three or more agents fall silent within 5 s of each "
                  "other, or have never reported."}},
+      {.code = "agent_stopped",
+       .kind = Kind::kSetUp,
+       .severity = kWarning,
+       .meaning = "A host is up and its agent is not, so its ports are not being probed.",
+       .remedy = "Start ibmedic-agent there, or run `ibmedic forget` if it is to stay off.",
+       .cases = {{kAgents, kWarning,
+                  "Its agent said goodbye an hour ago, and the sweep finds a port of it active. "
+                  "With no sweep, the host answers on the management network."}}},
       {.code = "host_unreachable",
        .kind = Kind::kUnreachable,
        .severity = kCritical,

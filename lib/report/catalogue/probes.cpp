@@ -68,6 +68,11 @@ std::vector<CatalogueEntry> probes() {
                   "two peers that are not slow themselves. With no near peer among them, the "
                   "fabric is an alternative.",
                   "Compare its PCIe, IOMMU and BIOS settings with the others'."},
+                 {kComparison, kWarning,
+                  "The same best is under 80% of the port's own on its third best day of the last "
+                  "90. Where that is so of half of the ports, and four at least, the finding is "
+                  "on the fabric.",
+                  "Look in `ibmedic history` for what changed then."},
                  {kLoad, kWarning,
                   "Every transfer across a port, a trunk or a leaf's uplinks, and two at least, "
                   "runs under 80% of like ones; below 25 Gb/s, under 30%."},

@@ -61,6 +61,8 @@ class Sweeps {
     sweep(state, now, known);
   }
 
+  [[nodiscard]] Instant swept() const { return swept_; }
+
  private:
   void sweep(const State& state, Instant now, diagnosis::FabricState& known) {
     const fabric::Topology& topology = site_.topology();
@@ -114,7 +116,7 @@ class Sweeps {
 }  // namespace
 
 void play(const Site& site, const Script& script, Knows knows, Random& random,
-          const std::function<void(Duration, const Report&)>& show) {
+          const std::function<void(Duration, const Report&)>& show, BundleCheck* check) {
   diagnosis::Pipeline collector({.routed = script.routed}, kStart);
   diagnosis::FabricState known;
   if (knows == Knows::kTopologyConf) {
@@ -130,6 +132,9 @@ void play(const Site& site, const Script& script, Knows knows, Random& random,
     agents.emplace_back(site, host, script.routed, random);
   }
   diagnosis::Diagnosis last;
+  recording::Recorder recorder(kStart, 64 << 20);
+  Instant recorded;
+  bool paused = false;
   for (Duration time = 0s; time < script.length; time += kTick) {
     bool changed = now.advance(time);
     changed = then.advance(time) || changed || time == 0s;
@@ -138,6 +143,9 @@ void play(const Site& site, const Script& script, Knows knows, Random& random,
       const State::Host& own = now.state.hosts[host];
       if (auto beat = agents[host].tick(moment)) {
         const std::string& name = site.name(host);
+        if (check != nullptr) {
+          recorder.take(*beat, name, moment.time);
+        }
         collector.evidence().take(std::move(*beat), name, moment.time);
         if (const auto version = last.assignments->version_of(name);
             version != 0 && version != agents[host].peers_version()) {
@@ -146,8 +154,9 @@ void play(const Site& site, const Script& script, Knows knows, Random& random,
         }
       } else if (time % 3s == 0s && (own.agent != State::Agent::kRuns || !own.managed) &&
                  moment.time - collector.evidence().hosts().at(site.name(host)).heard > 8s) {
-        collector.evidence().take_knock(
-            site.name(host), own.managed && own.agent != State::Agent::kOff, moment.time);
+        const bool answered = own.managed && own.agent != State::Agent::kOff;
+        recorder.take_knock(site.name(host), answered, moment.time);
+        collector.evidence().take_knock(site.name(host), answered, moment.time);
       }
     }
     if (knows == Knows::kSweep) {
@@ -155,6 +164,18 @@ void play(const Site& site, const Script& script, Knows knows, Random& random,
     }
     last = collector.diagnose(known, moment.time, now.state.paused);
     show(time, last.report);
+    if (check == nullptr) {
+      continue;
+    }
+    if (std::exchange(paused, now.state.paused) != now.state.paused || time == 0s ||
+        sweeps.swept() > recorded) {
+      recorded = moment.time;
+      recorder.take(known, paused, moment.time);
+    }
+    recorder.expire(moment.time);
+    if (check->take(recorder, collector, last.report, time, moment.time)) {
+      return;
+    }
   }
 }
 

@@ -69,6 +69,25 @@ def test_the_repaired_host_returns_once_it_has_been_clean_for_five_minutes(
     assert "PropagateResourceLimitsExcept=MEMLOCK" in journal
 
 
+def test_a_job_is_shown_on_its_cables_and_explained_once_it_has_ended(hosts, slurm, quick_clearing):
+    head, other = hosts[:2]
+    script = "echo ibv_reg_mr failed with error Cannot allocate memory; until [ -e /run/end ]; do"
+    options = ["--parsable", "--output=/run/train-%j.out", f"--nodelist={head},{other}"]
+    job = slurm.command("sbatch", *options, f"--wrap={script} sleep 1; done; exit 1").strip()
+
+    def jobs_on(guest):
+        shown = json.loads(head.run(f"ibmedic show {guest} rxe0 --json").stdout)
+        return shown["parts"][0].get("jobs")
+
+    wait_for("the job", lambda: jobs_on(other) == [{"id": job, "user": "root"}], 120, 3)
+    assert jobs_on(hosts[2]) == []
+    head.run("touch /run/end")
+    wait_for("its end", lambda: slurm.job(job)["JobState"] == "FAILED", 90, 0.5)
+    notes = json.loads(head.run(f"ibmedic explain --job {job} --json", check=False).stdout)["notes"]
+    assert notes[0].startswith(f"Job {job} of root is FAILED, on ")
+    assert notes[1] == f"Its log is /run/train-{job}.out."
+
+
 def test_healthy_nodes_start_jobs_with_the_collector_down_and_a_peer_broken(
     installation, lab, hosts, slurm, drained, quick_clearing
 ):

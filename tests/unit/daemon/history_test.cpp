@@ -32,7 +32,7 @@ class StoredHistory : public testing::Test {
   }
 
   std::vector<History::Entry> entries(const std::string& name = "") {
-    return history->entries({.name = name}, 100);
+    return HistoryReader(file.path()).entries({.names = {{name, 0}}}, 100);
   }
 
   TempDir folder;
@@ -97,7 +97,7 @@ TEST_F(StoredHistory, OneFaultInTwoStagesIsOneOffenceAndADoubtIsNone) {
   show({dead}, 10);
   show({}, 30);
   show({dead}, 100);
-  const auto offenders = history->offenders({}, kStart + 105);
+  const auto offenders = HistoryReader(file.path()).offenders({}, kStart + 105);
   ASSERT_THAT(offenders, SizeIs(1));
   EXPECT_EQ(offenders[0].times, 2);
   EXPECT_THAT(entries("a"), SizeIs(2));

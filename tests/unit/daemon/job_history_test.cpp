@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "daemon/collector/history.hpp"
 #include "daemon/collector/job_queries.hpp"
 #include "tests/unit/temp_dir.hpp"
 
@@ -47,7 +48,8 @@ TEST_F(HistoryFile, HasOnlyTheJobsHostsAndTimeForAWeek) {
   show(history, {}, kStart + 60);
   const auto ask = [&](UnixTime since) {
     return collector::job_history({.hosts = {"a", "b"}, .since = since, .until = since + 30}, {},
-                                  history);
+                                  std::make_shared<paths::PathModel>(),
+                                  collector::HistoryReader(file.path()));
   };
   show(history, {}, kStart + 7 * kDay);
   const protocol::JobHistory seen = ask(kStart);
@@ -69,7 +71,8 @@ TEST_F(HistoryFile, KeepsAFindingsStartAcrossARestart) {
   EXPECT_THAT(second.take_inherited(), SizeIs(2));
   EXPECT_EQ(show(second, {dead_cable("a")}, kStart + 105), kStart);
   show(second, {dead_cable("a")}, kStart + 1000);
-  EXPECT_THAT(second.incidents(kStart + 101, kStart + 2000), SizeIs(1));
+  EXPECT_THAT(collector::HistoryReader(file.path()).incidents(kStart + 101, kStart + 2000),
+              SizeIs(1));
 }
 
 TEST_F(HistoryFile, LeavesTheFileOfANewerReleaseUntouched) {

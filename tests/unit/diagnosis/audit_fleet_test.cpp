@@ -262,5 +262,26 @@ TEST(HostFindings, HowAFleetWasBuiltIsSaidOnce) {
   EXPECT_THAT(findings[0].evidence, ElementsAre("On n[0-7]."));
 }
 
+TEST(OwnPast, APortOrTheWholeFleetThatFallsBelowItIsOneFinding) {
+  for (const auto& [slow, usual, expected] : std::vector<std::tuple<int, float, std::string>>{
+           {-1, 400, ""}, {3, 380, "it used to reach 380"}, {-1, 543, "8 of 8 measured ports"}}) {
+    Fleet fleet;
+    for (HostStatus& host : fleet.hosts) {
+      host.ports[0].info.gbps = host.ports[1].info.gbps = 800;
+      host.ports[0].info.sm_guid = 1;
+    }
+    fleet.run();
+    for (const HostStatus& host : fleet.hosts) {
+      diagnosis::Evidence& evidence = fleet.pipeline.evidence();
+      evidence.set_rates(evidence.find_port(host.ports[0].epoch)->id, usual);
+    }
+    fleet.transfer_round(slow, 290);
+    std::vector<Finding> findings = fleet.run(40s).findings;
+    std::erase_if(findings, [](const Finding& one) { return one.code != "low_bandwidth"; });
+    ASSERT_EQ(findings.size(), expected.empty() ? 0U : 1U) << expected;
+    EXPECT_TRUE(findings.empty() || findings[0].summary.find(expected) != std::string::npos);
+  }
+}
+
 }  // namespace
 }  // namespace ibmedic::audit

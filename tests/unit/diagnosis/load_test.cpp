@@ -222,8 +222,8 @@ TEST(Verify, IsNoPassWhereTheTrunksOwnCountersShowThatTheLoadWentElsewhere) {
       fabric::Fabric before;
       fabric::Fabric after;
       for (const fabric::PortKey key : {fabric::PortKey{0x1002, 6}, {0x1007, 3}}) {
-        before.sent_bytes[key] = 7e15;
-        after.sent_bytes[key] = 7e15 + (adaptive ? 0.75e12 : 3e12);
+        before.counters[key].sent_bytes = 7e15;
+        after.counters[key].sent_bytes = 7e15 + (adaptive ? 0.75e12 : 3e12);
       }
       hall.run.readings = {
           {"", std::make_shared<fabric::Fabric>(before), std::make_shared<fabric::Fabric>(after)}};

@@ -22,6 +22,7 @@ class PaperCluster {
     bool leaving = false;
     bool is_old = false;  // of 0.1.0, which tells neither its progress nor its load
     Load load = Load::kIdle;
+    float ecn_marks = 0;
     std::vector<Outcome> outcomes;
 
     std::shared_ptr<const HostStatus> told;
@@ -222,7 +223,8 @@ class PaperCluster {
          .counted_until = now - kLossDeadline,
          .outcomes = std::exchange(host.outcomes, {}),
          .reached = std::exchange(host.reached, {}),
-         .leaving = host.leaving},
+         .leaving = host.leaving,
+         .congestion = {{.port = host.port().epoch, .marks = host.ecn_marks}}},
         name(number), now);
     host.running = !host.leaving;
     const std::uint64_t version = diagnosis_.assignments->version_of(host.status.name);

@@ -100,5 +100,15 @@ TEST(PaperLoad, AFaintLossGetsMorePingsWithinTheBudgetAndOnlyWhileItLasts) {
   EXPECT_THAT(site.ever_bad, IsEmpty());
 }
 
+TEST(PaperLoad, LossOnABusyPortWithEcnMarksIsCongestion) {
+  PaperCluster site(8, 1);
+  settle(site);
+  site.hosts[2].load = Load::kBusy;
+  site.hosts[2].ecn_marks = 20'000;
+  site.loss = cable_of(2, 0.05);
+  site.run(1min);
+  EXPECT_THAT(site.ever, ElementsAre("congestion h2"));
+}
+
 }  // namespace
 }  // namespace ibmedic

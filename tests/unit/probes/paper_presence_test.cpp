@@ -80,5 +80,22 @@ TEST(PaperCluster, ForgetsTheOldNameOfARenamedHostAndNoOther) {
   EXPECT_FALSE(site.pipeline.evidence().hosts().contains("h2"));
 }
 
+TEST(PaperCluster, AnAgentThatStaysAwayWarnsAfterAnHourOnlyIfItsHostIsUp) {
+  PaperCluster site(4, 1);
+  settle(site);
+  site.hosts[1].leaving = site.hosts[2].leaving = true;
+  site.run(5s);
+  site.hosts[0].leaving = site.hosts[3].leaving = true;
+  site.run(5s);
+  for (const Duration away : {55min, 10min}) {
+    EXPECT_THAT(site.ever, IsEmpty());
+    site.now += away;
+    site.pipeline.evidence().take_knock("h1", true, site.now);
+    site.pipeline.evidence().take_knock("h2", false, site.now);
+    site.run(2s);
+  }
+  EXPECT_THAT(site.faults(), ElementsAre("agent_stopped h1"));
+}
+
 }  // namespace
 }  // namespace ibmedic

@@ -47,6 +47,7 @@ TEST(Catalogue, GivesEachCodeItsKind) {
                                                      {"high_latency", Kind::kDelay},
                                                      {"qp_create_failed", Kind::kQpFailure},
                                                      {"transport_errors", Kind::kRetries},
+                                                     {"agent_stopped", Kind::kSetUp},
                                                      {"pcie_limited", Kind::kSetUp},
                                                      {"acs_enabled", Kind::kSetUp}};
   std::map<std::string_view, Kind> found;

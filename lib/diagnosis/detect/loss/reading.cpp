@@ -295,6 +295,19 @@ class Reader {
             answered < 0.02 * static_cast<double>(fault.lost));
   }
 
+  bool has_queues(const Part& part) const {
+    fabric::LinkId link = part.kind == Part::Kind::kTrunk ? part.id : fabric::kNoLink;
+    if (part.kind == Part::Kind::kOwnCable) {
+      if (scope_.pings.port(part.id).is_congested(scope_.inputs.now)) {
+        return true;
+      }
+      const auto& place = scope_.group().endpoints[part.id].place;
+      link = place ? scope_.model().topology().port(*place).link : link;
+    }
+    const auto& links = scope_.inputs.fabric.errors.links;
+    return link < links.size() && std::ranges::any_of(links[link], &fabric::DirectionErrors::waits);
+  }
+
   Circumstances circumstances_of(const Found& fault) const {
     Circumstances known;
     for (const std::size_t index : fault.explains) {
@@ -304,6 +317,7 @@ class Reader {
         }
       }
     }
+    known.queues = has_queues(fault.part);
     if (fault.part.kind == Part::Kind::kOwnCable) {
       known.awaits_times = known.timed < std::min(static_cast<double>(fault.lost) / 3, 30.0);
       const PortRecord& port = scope_.pings.port(fault.part.id);

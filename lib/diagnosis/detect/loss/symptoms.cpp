@@ -58,7 +58,8 @@ Symptom loss_symptom(const localise::Fault& fault, const Circumstances& circumst
   const bool delayed = circumstances.timed > 0 && 2 * circumstances.delayed >= circumstances.timed;
   const bool discards = 2 * fault.discards >= fault.lost;
   const bool in_doubt = !erring && may_be_load(fault.rate);
-  const bool congested = in_doubt && (delayed || discards) && circumstances.load != Load::kIdle;
+  const bool congested = in_doubt && (delayed || discards || circumstances.queues) &&
+                         circumstances.load != Load::kIdle;
   const bool busy = in_doubt && circumstances.load == Load::kBusy;
   const bool critical = is_critical_loss(fault.rate, lost, doubt) && !busy &&
                         !(in_doubt && circumstances.awaits_times);

@@ -31,6 +31,7 @@ struct Circumstances {
   bool awaits_times = false;
   Load load = Load::kUnknown;  // of a host's port
   bool erring = false;         // its agent has seen the cable's error counters grow
+  bool queues = false;         // its ports wait, are paused, or count ECN marks
 
   void add(double lost, double rtt_us, double limit_us);
 };

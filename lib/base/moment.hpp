@@ -6,7 +6,7 @@
 
 #include "lib/base/time.hpp"
 
-namespace ibmedic::cli {
+namespace ibmedic {
 
 enum class Tense : std::uint8_t { kPast, kFuture };
 
@@ -14,4 +14,7 @@ enum class Tense : std::uint8_t { kPast, kFuture };
 // prints it, unless it ends in Z. No value for no text. Throws Error.
 std::optional<UnixTime> parse_moment(std::string text, Tense tense);
 
-}  // namespace ibmedic::cli
+// How long ago such a moment is. Throws Error, also where it is yet to come.
+std::uint32_t seconds_since(const std::string& text);
+
+}  // namespace ibmedic

@@ -1,4 +1,4 @@
-#include "daemon/cli/moment.hpp"
+#include "lib/base/moment.hpp"
 
 #include <algorithm>
 #include <ctime>
@@ -6,7 +6,7 @@
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
 
-namespace ibmedic::cli {
+namespace ibmedic {
 
 std::optional<UnixTime> parse_moment(std::string text, Tense tense) {
   const std::time_t now = unix_now();
@@ -38,4 +38,13 @@ std::optional<UnixTime> parse_moment(std::string text, Tense tense) {
               "\" is not like 2h, 22:00, 2026-12-31T04:05:06 or 2026-12-31T04:05:06Z");
 }
 
-}  // namespace ibmedic::cli
+std::uint32_t seconds_since(const std::string& text) {
+  const UnixTime now = unix_now();
+  const UnixTime then = parse_moment(text, Tense::kPast).value_or(now);
+  if (then > now + 1) {
+    throw Error(format_time(then) + " is yet to come");
+  }
+  return std::clamp<UnixTime>(now - then, 0, UINT32_MAX);
+}
+
+}  // namespace ibmedic
