@@ -50,6 +50,8 @@ fabric::Fabric Sweeper::sweep(Depth depth, const Progress& progress) {
   };
   show("Finding nodes and links");
   const bool first = !exploration_;
+  // Cables that were swapped between two sweeps leave every port's state as it was.
+  explore_next_ = explore_next_ || depth == Depth::kEverything;
   const bool recabled = refresh_topology();
 
   std::vector<fabric::SubnetManager> managers = read_managers();

@@ -179,6 +179,14 @@ TEST_F(Sweep, EachCableShowsInTheNextSweepWhenItGoesAndWhenItComes) {
   }
 }
 
+TEST_F(Sweep, AFullSweepSeesCablesThatWereSwappedSinceTheLast) {
+  sweeper_.sweep();
+  wire_.connect({leaves_[0], 2}, {5, 1});
+  wire_.connect({leaves_[1], 2}, {1, 1});
+  const Fabric swept = sweeper_.sweep(Sweeper::Depth::kEverything);
+  EXPECT_EQ(swept.topology.peer({in(swept, 5), 1}).node, in(swept, leaves_[0]));
+}
+
 TEST_F(Sweep, OneChangedRouteShowsWithinTenSweeps) {
   Fabric swept = sweeper_.sweep();
   wire_.nodes[spines_[1]].table[650] = 3;
