@@ -41,6 +41,14 @@ std::string render_offenders(const Json& offenders) {
   return lines.empty() ? "" : "\nRepeat offenders\n" + lines;
 }
 
+// A change of the fabric has no course of its own.
+std::string count_events(const Json& events) {
+  const auto changes = static_cast<std::size_t>(
+      std::ranges::count_if(events, [](const Json& event) { return event.at("changes").empty(); }));
+  return (events.size() == changes ? "No finding" : count_of(events.size() - changes, "finding")) +
+         (changes == 0 ? "" : " and " + count_of(changes, "change"));
+}
+
 std::string render_history(const Json& history, const HistoryOptions& options) {
   const Json& events = history.at("events");
   std::string part = options.part.text();
@@ -49,9 +57,9 @@ std::string render_history(const Json& history, const HistoryOptions& options) {
     part = subject.kind == Subject::Kind::kSwitch ? subject.name : describe(subject);
   }
   std::string lines =
-      wrap(fmt::format("{}{}{} since {}.", history.at("more").get<bool>() ? "The newest " : "",
-                       events.empty() ? "No finding" : count_of(events.size(), "finding"),
-                       part.empty() ? "" : " on " + part, format_time(number(history, "since"))));
+      wrap(fmt::format("{}{} since {}{}.", count_events(events), part.empty() ? "" : " on " + part,
+                       format_time(number(history, "since")),
+                       history.at("more").get<bool>() ? ", which are the newest of more" : ""));
   lines += render_offenders(history.at("offenders"));
   for (const Json& event : events) {
     lines += render_event(event, number(history, "time"), options.verbose);

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-
 #include <utility>
+
 #include "daemon/cli/client.hpp"
 #include "lib/base/hostlist.hpp"
 

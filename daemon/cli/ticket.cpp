@@ -1,10 +1,12 @@
+
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
-
 #include <span>
+
 #include "daemon/cli/repairs.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"

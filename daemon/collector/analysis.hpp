@@ -1,11 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "daemon/bundle/bundle.hpp"
 #include "daemon/collector/fabric_source.hpp"
 #include "daemon/collector/history.hpp"

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+
 #include "daemon/collector/pages.hpp"
 #include "daemon/common/service.hpp"
 #include "daemon/protocol/calls.hpp"

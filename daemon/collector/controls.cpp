@@ -4,9 +4,9 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-
 #include <map>
 #include <tuple>
+
 #include "daemon/collector/planned_work.hpp"
 #include "daemon/query/resolve.hpp"
 #include "lib/base/error.hpp"

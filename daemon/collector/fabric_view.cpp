@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "lib/report/symptom.hpp"
 
 namespace ibmedic {

@@ -1,6 +1,7 @@
 #include "daemon/collector/metrics_page.hpp"
 
 #include <cmath>
+
 #include "daemon/common/metrics.hpp"
 #include "daemon/query/figures.hpp"
 #include "lib/fabric/subjects.hpp"

@@ -1,13 +1,13 @@
 #include "daemon/collector/pages.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <nlohmann/json.hpp>
 
-#include <fmt/ranges.h>
-#include <map>
 #include "daemon/collector/documents.hpp"
 #include "daemon/collector/links_document.hpp"
 #include "daemon/collector/metrics_page.hpp"

@@ -2,10 +2,10 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "daemon/collector/fabric_view.hpp"
 #include "daemon/common/host_view.hpp"
 #include "daemon/protocol/messages.hpp"

@@ -1,18 +1,18 @@
 #include "daemon/common/process.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
-#include <unistd.h>
-
-#include <filesystem>
-#include <system_error>
-
 #include <fmt/format.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
+#include <system_error>
 #include <thread>
+
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
 #include "lib/host/files.hpp"

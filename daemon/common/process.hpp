@@ -1,11 +1,12 @@
 #pragma once
 
 #include <sys/types.h>
-
 #include <unistd.h>
+
 #include <stop_token>
 #include <string>
 #include <vector>
+
 #include "lib/base/time.hpp"
 
 namespace ibmedic {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <iterator>
 #include <set>
-
 #include <utility>
+
 #include "daemon/query/addresses.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/spelling.hpp"

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <iterator>
 #include <map>
 #include <set>
 #include <span>
 
-#include <iterator>
 #include "daemon/common/process.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/hostlist.hpp"

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdio>
 #include <memory>
 #include <system_error>
 
-#include <cctype>
 #include "lib/base/error.hpp"
 
 namespace ibmedic {

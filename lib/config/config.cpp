@@ -9,8 +9,8 @@
 #include <functional>
 #include <limits>
 #include <map>
-
 #include <sstream>
+
 #include "lib/base/error.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/spelling.hpp"

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "lib/base/time.hpp"
 #include "lib/host/port.hpp"
 #include "lib/report/finding.hpp"

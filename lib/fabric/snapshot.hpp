@@ -1,10 +1,10 @@
 #pragma once
 
 #include <filesystem>
-
 #include <functional>
 #include <ostream>
 #include <vector>
+
 #include "lib/fabric/fabric.hpp"
 
 namespace ibmedic::fabric {

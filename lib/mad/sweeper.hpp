@@ -3,10 +3,10 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string_view>
 
-#include <set>
 #include "lib/mad/physical_reader.hpp"
 #include "lib/mad/survey.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-
 #include <iterator>
+
 #include "lib/base/error.hpp"
 #include "lib/diagnosis/pace.hpp"
 #include "lib/diagnosis/pipeline.hpp"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+
 #include "lib/base/text.hpp"
 
 namespace ibmedic {

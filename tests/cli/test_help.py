@@ -23,7 +23,7 @@ def refusal(*arguments):
 def test_a_code_has_its_meaning_severity_conditions_and_remedy():
     entry = json.loads(printed("help", "congestion", "--json"))
     assert (entry["code"], entry["severity"]) == ("congestion", "info")
-    assert [case["severity"] for case in entry["cases"]] == ["info", "info", "warning"]
+    assert [case["severity"] for case in entry["cases"]] == ["info", "info", "info", "warning"]
     assert "not at the cable" in entry["remedy"]
 
     text = " ".join(printed("help", "congestion").split())

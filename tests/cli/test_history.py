@@ -57,29 +57,33 @@ def events(site, query=""):
     return checked("/v1/events", *get(site.http, f"/v1/events?{query}"))
 
 
+def faults(history):
+    return [one for one in history["events"] if one["finding"]["code"] != "rate_changed"]
+
+
 def test_history_has_each_time_and_ranks_the_repeat_offender(site):
     slow_down(site, (1, 1), (2, 2))
     with site.daemon("collector"):
         change_to(site, (1, 1))
         change_to(site, (1, 1), (2, 2))
         history = events(site)
-        assert sorted((trunk_of(one["finding"]), "ended" in one) for one in history["events"]) == [
+        assert sorted((trunk_of(one["finding"]), "ended" in one) for one in faults(history)) == [
             ((1, 1), False),
             ((2, 2), False),
             ((2, 2), True),
         ]
         ranking = [(trunk_of(one), one["times"]) for one in history["offenders"]]
         assert ranking == [((2, 2), 2), ((1, 1), 1)]
-        assert len(events(site, "name=spine2&port=2")["events"]) == 2
+        assert len(faults(events(site, "name=spine2&port=2"))) == 2
         assert events(site, "name=spine2&port=1")["events"] == []
-        assert events(site, "limit=2")["more"] and not events(site, "limit=3")["more"]
+        assert events(site, "limit=4")["more"] and not events(site, "limit=5")["more"]
         assert not events(site, "name=%27+OR+1--")["known"]
 
         text = site.run("history", "leaf2", "--since", "1h").stdout
-        assert text.startswith("2 findings on leaf2 since ") and "leaf1" not in text
+        assert text.startswith("2 findings and 2 changes on leaf2 since ") and "leaf1" not in text
         assert "2 times  link leaf2 port 4 - spine2 port 2" in text
         assert "lasted" in text and "so far" in text
-        assert len(json.loads(site.run("history", "--json").stdout)["events"]) == 3
+        assert len(json.loads(site.run("history", "--json").stdout)["events"]) == 5
         assert site.run("history", "leaf3").stdout.startswith("No finding on leaf3")
         mistyped = site.run("history", "laef2")
         assert mistyped.returncode == 2 and "laef2" in mistyped.stderr

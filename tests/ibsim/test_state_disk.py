@@ -24,7 +24,7 @@ def test_the_state_disk_is_full_and_then_read_only(tmp_path):
 
     def codes():
         events = json.loads(get(site.http, "/v1/events")[1])["events"]
-        return [event["finding"]["code"] for event in events]
+        return [event["finding"]["code"] for event in events if event["changes"]]
 
     set_rate("4xHDR")
     state.mkdir()

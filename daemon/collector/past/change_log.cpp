@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include <array>
 #include "lib/base/hostlist.hpp"
 #include "lib/base/json_output.hpp"
 #include "lib/base/random.hpp"
@@ -221,8 +221,8 @@ void ChangeLog::follow(const HostStatus& host, bool swept, UnixTime now) {
       const std::string is = trait::of(info, key);
       if (const std::string was = is.empty() ? "" : std::exchange(versions[key], is);
           !was.empty() && was != is) {
-        note_version(key == kVersions[0].first ? "firmware_changed" : "driver_changed",
-                     fmt::format("The {} went from {} to {}", name, was, is),
+        const char* code = key == kVersions[0].first ? "firmware_changed" : "driver_changed";
+        note_version(code, fmt::format("The {} went from {} to {}", name, was, is),
                      {.kind = Subject::Kind::kHost, .host = host.name}, now);
       }
     }

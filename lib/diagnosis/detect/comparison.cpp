@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <iterator>
+
 #include "lib/diagnosis/audit/odd_ones.hpp"
 #include "lib/diagnosis/audit/slow_ports.hpp"
 #include "lib/diagnosis/detection.hpp"

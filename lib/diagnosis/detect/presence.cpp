@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "lib/diagnosis/audit/audit.hpp"
 #include "lib/diagnosis/detection.hpp"
 #include "lib/report/catalogue.hpp"

@@ -2,9 +2,9 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
-#include <string_view>
 #include "lib/fabric/cabling/plan.hpp"
 #include "lib/report/finding.hpp"
 

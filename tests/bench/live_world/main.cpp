@@ -4,9 +4,9 @@
 // With --rows it lists the rows, and with --trace it tells each change of a verdict.
 // With --bundles it tells instead what a bundle from some moment of the history replays wrongly.
 
+#include <algorithm>
 #include <iostream>
 
-#include <algorithm>
 #include "lib/base/random.hpp"
 #include "lib/fabric/load.hpp"
 #include "tests/bench/live_world/score.hpp"
