@@ -14,11 +14,11 @@ function(ibmedic_relink name)
   # These come first and whole, so --as-needed drops the shared libraries that follow. Other
   # systems' RE2 and SQLite differ from Debian's, and nodes often lack those for management datagrams.
   target_link_libraries(ibmedic_${name} PRIVATE header_libraries -Wl,--whole-archive -l:libre2.a
-                        -l:libsqlite3.a -l:libcsv.a -l:libibmad.a -l:libibumad.a ${its_LIBRARIES}
+                        -l:libsqlite3.a -l:libcsv.a -l:libyaml.a -l:libibmad.a -l:libibumad.a ${its_LIBRARIES}
                         -Wl,--no-whole-archive ibmedic_daemon)
   install(TARGETS ibmedic_${name} COMPONENT ${name} EXCLUDE_FROM_ALL)
   foreach(package libboost1.81-dev libcli11-dev libcsv-dev libfmt-dev libibmad-dev libibumad-dev
-                  libre2-dev libspdlog-dev libtomlplusplus-dev nlohmann-json3-dev
+                  libre2-dev libspdlog-dev libtomlplusplus-dev libyaml-dev nlohmann-json3-dev
                   ${its_LICENSES})
     string(REGEX REPLACE "-dev$" "" library ${package})
     file(REAL_PATH ${CMAKE_SYSROOT}/usr/share/doc/${package}/copyright license)

@@ -275,7 +275,7 @@ class CommandLine {
     CLI::App& explain = add_with_result("explain", "Say from a failed job's log what is to blame",
                                         [this] { return run_explain(context_, explain_); });
     explain.add_option("FILE", explain_.logs,
-                       "A job's log, dmesg or mlxlink's output; - is standard input");
+                       "Logs or a folder of them, dmesg, or a tool's output; - is standard input");
     explain.add_option("--job", explain_.job, "Take the log, the nodes and the times from Slurm")
         ->type_name("ID");
     add_format(explain, explain_.format);
@@ -338,7 +338,7 @@ class CommandLine {
     CLI::Option* topology =
         command
             .add_option("--topology", files.topology,
-                        "From ibnetdiscover or ibdiagnet, a topology.conf or a snapshot")
+                        "From ibnetdiscover, iblinkinfo, ibdiagnet or Slurm, or a snapshot")
             ->type_name("FILE");
     command.add_option("--routes", files.routes, "From dump_fts or ibroute: a file or a folder")
         ->type_name("PATH");

@@ -197,9 +197,12 @@ int run_analyze(const Context& context, const AnalyzeOptions& options) {
                                           settings_of(context.config), replay.follower());
   // The fabric's files are evidence too, unless the question was about probes.
   report.has_evidence =
-      report.has_evidence ||
-      (options.results.empty() && ((has_fabric && model.topology().cabled) || !signals.empty()));
+      report.has_evidence || (options.results.empty() && (has_fabric || !signals.empty()));
   report.scope = scope_of(model, results.tallies, signals);
+  if (options.results.empty() && has_fabric && !model.topology().cabled) {
+    report.scope =
+        "Slurm's file is sound, and tells nothing of the fabric's health: " + report.scope;
+  }
   for (Finding& finding : report.findings) {
     add_serials(signals, [](const Subject&) { return 0; }, finding);
   }

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <ctime>
+#include <filesystem>
+#include <map>
 
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/exports.hpp"
@@ -18,7 +20,10 @@
 #include "lib/base/hostlist.hpp"
 #include "lib/base/moment.hpp"
 #include "lib/base/text.hpp"
+#include "lib/diagnosis/listings_report.hpp"
+#include "lib/joblog/jobs.hpp"
 #include "lib/joblog/read.hpp"
+#include "lib/joblog/several_jobs.hpp"
 
 namespace ibmedic::cli {
 namespace {
@@ -53,14 +58,72 @@ Period period_of(const ExplainOptions& options, const joblog::Log& log) {
   return period;
 }
 
-Report judge_pasted(const joblog::Log& log) {
+// Each job's explanation. Only the log of the latest that failed is kept, for the collector.
+struct Jobs {
+  const joblog::Identities& known;
+  std::vector<std::pair<double, joblog::JobOutcome>> outcomes;  // with their times, or 0
+  joblog::Log latest;
+  joblog::Explanation explanation;
+  std::size_t latest_index = 0;
+  std::pair<bool, double> latest_rank;
+  fabric::Listings listings;
+  std::vector<joblog::Log::Pasted> pasted;
+  bool only_ports = true;
+  std::vector<std::string> skipped;
+
+  void add(const std::string& number, joblog::Log log) {
+    joblog::Explanation own = joblog::explain(log, known);
+    listings.add(std::move(log.listings()));
+    std::ranges::copy(log.pasted(), std::back_inserter(pasted));
+    only_ports =
+        only_ports && !log.recognised() && (own.report.findings.empty() || !log.pasted().empty());
+    const std::uint64_t line = log.run().first_line;
+    const std::string name = number.empty() && !log.files().empty()
+                                 ? std::filesystem::path(log.files()[0]).filename().string()
+                                 : "Job " + number;
+    const auto range = log.time_range();
+    const double time = range ? range->last : 0;
+    outcomes.emplace_back(
+        time, joblog::JobOutcome{line > 1 ? fmt::format("{}, from line {}", name, line) : name,
+                                 own.report, log.identities().hosts(), !log.run().hosts.empty()});
+    if (const std::pair rank(!own.hosts.empty(), time); rank >= latest_rank) {
+      latest_rank = rank;
+      latest_index = outcomes.size() - 1;
+      latest = std::move(log);
+      explanation = std::move(own);
+    }
+  }
+
+  Report report() {
+    // Jobs with no times stay in the order of their numbers and names.
+    std::multimap<double, joblog::JobOutcome*> by_time;
+    double time = 0;
+    for (auto& [own, outcome] : outcomes) {
+      time = own > 0 ? own : time;
+      by_time.emplace(time, &outcome);
+    }
+    std::vector<joblog::JobOutcome> jobs;
+    jobs.reserve(outcomes.size());
+    for (const auto& [own, outcome] : by_time) {
+      jobs.push_back(std::move(*outcome));
+    }
+    Report whole = jobs.size() == 1 ? jobs[0].report : joblog::report_jobs(std::move(jobs));
+    if (!skipped.empty()) {
+      whole.notes.push_back(fmt::format("{} could not be read. The first: {}.",
+                                        count_of(skipped.size(), "file"), skipped[0]));
+    }
+    return whole;
+  }
+};
+
+Report judge_ports(const Jobs& jobs) {
   std::vector<diagnosis::MlxlinkFile> files;
   std::vector<std::string> notes;
-  for (const auto& [file, text] : log.pasted()) {
+  for (const auto& [file, text] : jobs.pasted) {
     try {
       files.push_back({file, fabric::parse_mlxlink(text)});
     } catch (const Error& error) {
-      if (!log.recognised()) {
+      if (jobs.only_ports) {
         throw InputError(file, 0, error.what());
       }
       notes.push_back(fmt::format("In {}, {}.", printable(file), error.what()));
@@ -68,6 +131,10 @@ Report judge_pasted(const joblog::Log& log) {
   }
   Report report = diagnosis::report_mlxlink(files);
   std::ranges::move(notes, std::back_inserter(report.notes));
+  Report listed = diagnosis::report_listings(jobs.listings);
+  std::ranges::move(listed.findings, std::back_inserter(report.findings));
+  report.scope = report.has_evidence ? report.scope : listed.scope;
+  report.has_evidence = report.has_evidence || listed.has_evidence;
   return report;
 }
 
@@ -117,27 +184,34 @@ int run_explain(const Context& context, const ExplainOptions& given) {
     known.add(load_files(context, options.files).topology);
   }
 
-  joblog::Log log;
+  Jobs jobs{known};
   {
     Progress progress;
-    for (const std::string& path :
-         options.logs.empty() && !job ? std::vector<std::string>{"-"} : options.logs) {
-      progress.show("Reading " + path);
-      joblog::read_log(path, log);
-    }
+    joblog::read_jobs(
+        options.logs.empty() && !job ? std::vector<std::string>{"-"} : options.logs,
+        {.on_file = [&](const std::string& path) { progress.show("Reading " + path); },
+         .on_job = [&](const std::string& number,
+                       joblog::Log log) { jobs.add(number, std::move(log)); },
+         .on_skipped = [&](const std::string& cause) { jobs.skipped.push_back(cause); }});
   }
-  Report ports = judge_pasted(log);
-  if (ports.has_evidence && !log.recognised()) {
+  if (jobs.outcomes.empty() && !jobs.skipped.empty()) {
+    throw Error(jobs.skipped.front());
+  }
+  if (jobs.outcomes.empty()) {
+    jobs.add("", {});
+  }
+  Report ports = judge_ports(jobs);
+  if (jobs.only_ports && ports.has_evidence) {
     return print_report_as(options.format, context, std::move(ports));
   }
-  joblog::Explanation explanation = joblog::explain(log, known);
-  add_job_history(context.config, log, std::move(known), period_of(options, log),
-                  job ? job->hosts : std::vector<std::string>(), explanation);
-  std::ranges::move(ports.findings, std::back_inserter(explanation.report.findings));
-  std::ranges::move(ports.notes, std::back_inserter(explanation.report.notes));
-  std::vector<std::string>& notes = explanation.report.notes;
-  notes.insert(notes.begin(), job_notes.begin(), job_notes.end());
-  return print_report_as(options.format, context, std::move(explanation.report));
+  add_job_history(context.config, jobs.latest, known, period_of(options, jobs.latest),
+                  job ? job->hosts : std::vector<std::string>(), jobs.explanation);
+  jobs.outcomes[jobs.latest_index].second.report = std::move(jobs.explanation.report);
+  Report report = jobs.report();
+  std::ranges::move(ports.findings, std::back_inserter(report.findings));
+  std::ranges::move(ports.notes, std::back_inserter(report.notes));
+  report.notes.insert(report.notes.begin(), job_notes.begin(), job_notes.end());
+  return print_report_as(options.format, context, std::move(report));
 }
 
 }  // namespace ibmedic::cli

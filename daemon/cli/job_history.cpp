@@ -62,16 +62,68 @@ void absorb(Finding& cause, std::vector<Finding>& logged) {
   });
 }
 
+// Whether the failed transfers can have used the part. A peer's adapter is seldom printed.
+bool is_on_their_way(const Finding& finding, const Adapters& adapters) {
+  const Subject& subject = finding.subject;
+  const std::string& device = subject.ends.empty() ? subject.device : subject.ends[0].device;
+  const auto used = adapters.find(joblog::short_host(subject.own_host()));
+  return device.empty() || used == adapters.end() || used->second.contains(device);
+}
+
+// How well it explains them, from 0 for not at all. Most jobs keep a transfer to its rail.
+int fit_of(const Finding& finding, const Adapters& adapters) {
+  if (!stops_transfers(finding) || !is_on_their_way(finding, adapters)) {
+    return 0;
+  }
+  Adapters rails;
+  for (const auto& [host, devices] : adapters) {
+    rails[joblog::short_host(finding.subject.own_host())].insert(devices.begin(), devices.end());
+  }
+  return 1 + (finding.severity == Severity::kCritical ? 2 : 0) +
+         (is_on_their_way(finding, rails) ? 1 : 0);
+}
+
+// Takes out those that a failed transfer did not meet, or that another explains better.
+std::vector<std::string> set_aside_unrelated(std::vector<protocol::Incident>& incidents,
+                                             const Adapters& adapters) {
+  int best = 0;
+  for (const protocol::Incident& incident : incidents) {
+    best = std::max(best, fit_of(incident.finding, adapters));
+  }
+  std::vector<std::string> notes;
+  std::erase_if(incidents, [&](const protocol::Incident& incident) {
+    const Finding& finding = incident.finding;
+    const bool is_unrelated =
+        fit_of(finding, adapters) < best || !is_on_their_way(finding, adapters);
+    if (is_unrelated) {
+      notes.push_back(fmt::format("Unrelated to the log's error, and {}: {} {} on {}. {}",
+                                  incident.ended == 0 ? "not yet ended" : "ended since",
+                                  to_string(finding.severity), finding.code,
+                                  describe(finding.subject), finding.summary));
+    }
+    return is_unrelated;
+  });
+  return notes;
+}
+
 }  // namespace
 
-void merge_job_history(protocol::JobHistory seen, Period period, Report& report) {
+void merge_job_history(protocol::JobHistory seen, Period period, Report& report,
+                       const Adapters& adapters) {
+  const std::string status = report.status();
+  for (auto& [finding, ended] : seen.incidents) {
+    finding.severity = std::exchange(finding.silenced, std::nullopt).value_or(finding.severity);
+  }
+  const bool transfers_failed =
+      std::ranges::count(report.findings, "retry_exceeded", &Finding::code) > 0;
+  const std::vector<std::string> unrelated =
+      transfers_failed ? set_aside_unrelated(seen.incidents, adapters) : std::vector<std::string>();
   std::ranges::sort(seen.incidents, {}, [](const protocol::Incident& one) {
     return std::tuple(one.finding.severity != Severity::kCritical, one.ended != 0,
                       one.finding.since);
   });
   std::vector<Finding> causes;
   for (auto& [finding, ended] : seen.incidents) {
-    finding.severity = std::exchange(finding.silenced, std::nullopt).value_or(finding.severity);
     if (finding.severity == Severity::kCritical && stops_transfers(finding)) {
       absorb(finding, report.findings);
     }
@@ -91,11 +143,13 @@ void merge_job_history(protocol::JobHistory seen, Period period, Report& report)
       fmt::format("from {} to {}", format_time(period.since), format_time(period.until));
   if (causes.empty()) {
     report.notes.push_back(
-        fmt::format("The collector has no finding on these hosts or their paths {}.", span));
-  } else if (report.status() == "ok" || report.status() == "unknown") {
+        fmt::format("The collector has no {}finding on these hosts or their paths {}.",
+                    unrelated.empty() ? "" : "related ", span));
+  } else if (status == "ok") {
     report.notes.insert(report.notes.begin(), "The log itself shows no fabric error.");
   }
   std::ranges::move(causes, std::back_inserter(report.findings));
+  std::ranges::copy(unrelated, std::back_inserter(report.notes));
 
   std::map<std::string, std::vector<std::string>> by_port;
   for (const protocol::Growth& growth : seen.growth) {
@@ -146,7 +200,7 @@ void add_job_history(const Config& config, const joblog::Log& log, joblog::Ident
     }
     merge_job_history(
         protocol::expect<protocol::JobHistory>(ask_collectors(config, request, kPatience)), period,
-        explanation.report);
+        explanation.report, explanation.adapters);
   } catch (const Error& error) {
     if (!config.collectors.empty()) {
       explanation.report.notes.push_back(

@@ -19,6 +19,9 @@ void add_job_history(const Config& config, const joblog::Log& log, joblog::Ident
                      Period period, const std::vector<std::string>& nodes,
                      joblog::Explanation& explanation);
 
-void merge_job_history(protocol::JobHistory seen, Period period, Report& report);
+using Adapters = decltype(joblog::Explanation::adapters);
+
+void merge_job_history(protocol::JobHistory seen, Period period, Report& report,
+                       const Adapters& adapters = {});
 
 }  // namespace ibmedic::cli

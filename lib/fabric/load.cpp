@@ -14,6 +14,12 @@ namespace ibmedic::fabric {
 namespace {
 
 std::optional<Fabric> read_from_here(LineReader& lines) {
+  if (starts_link_list(lines.line())) {
+    return Fabric{.topology = read_link_list(lines)};
+  }
+  if (starts_slurm_yaml(lines.line())) {
+    return Fabric{.topology = read_slurm_yaml(lines)};
+  }
   if (starts_node_records(lines.line())) {
     return Fabric{.topology = read_node_records(lines)};
   }
@@ -41,10 +47,11 @@ Fabric read_any_format(LineReader& lines) {
       lines.fail("this is a forwarding table, where a topology is needed");
     }
   }
-  lines.fail_at(0, lines.number() == 0
-                       ? "is empty"
-                       : "has no node or switch; expected the output of ibnetdiscover, "
-                         "ibdiagnet2.db_csv or Slurm's topology.conf");
+  lines.fail_at(0,
+                lines.number() == 0
+                    ? "is empty"
+                    : "has no node or switch; expected the output of ibnetdiscover, "
+                      "iblinkinfo, ibdiagnet2.db_csv, or Slurm's topology.conf or topology.yaml");
 }
 
 Fabric read_fabric(const std::filesystem::path& path) {

@@ -123,6 +123,7 @@ class RecordReader {
       fail("a LID up to 65535 and an LMC up to 7");
     }
     port.lid = *lid > kMaxUnicastLid ? 0 : static_cast<Lid>(*lid);  // 65535 before the first SM
+    port.inactive = port.lid == 0;
     port.lmc = static_cast<std::uint8_t>(*lmc);
   }
 

@@ -107,6 +107,7 @@ class PortListReader {
     Port& addressed = ports[is_switch ? 0 : end.port];
     addressed.guid = end.guid;
     addressed.lid = end.lid;
+    addressed.inactive = end.lid == 0;
     return id;
   }
 

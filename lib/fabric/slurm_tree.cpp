@@ -1,5 +1,7 @@
 // Slurm's topology.conf for the tree plugin, and the output of `scontrol show topology`.
 
+#include "lib/fabric/slurm_tree.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -21,18 +23,6 @@ constexpr int kMaxIncludeDepth = 8;
 constexpr int kMaxIncludes = 4096;
 constexpr std::size_t kMaxChildren = 30'000;  // with its parents, a switch's ports fit PortNumber
 constexpr std::size_t kMaxLinks = 1'000'000;
-
-struct SwitchLine {
-  std::string name;
-  std::vector<std::string> hosts;
-  std::vector<std::string> switches;
-  std::string file;
-  std::size_t line = 0;
-
-  [[noreturn]] void fail(const std::string& cause) const {
-    throw InputError(file, line, printable(cause));
-  }
-};
 
 std::string_view uncommented(std::string_view line) { return trim(line.substr(0, line.find('#'))); }
 
@@ -105,15 +95,7 @@ void read_switch(std::string_view text, SwitchLine& entry) {
   if (has_switches && parameters.contains("nodes") && !parameters.contains("level")) {
     entry.fail(fmt::format("switch {} needs either Nodes or Switches", entry.name));
   }
-  try {
-    (has_switches ? entry.switches : entry.hosts) =
-        expand_hostlist(parameters[has_switches ? "switches" : "nodes"]);
-  } catch (const Error& error) {
-    entry.fail(error.what());
-  }
-  if (entry.hosts.size() + entry.switches.size() > kMaxChildren) {
-    entry.fail(fmt::format("a switch can have at most {} children", kMaxChildren));
-  }
+  entry.set_children(has_switches, parameters[has_switches ? "switches" : "nodes"]);
 }
 
 class TreeReader {
@@ -134,82 +116,93 @@ class TreeReader {
         read(included, depth + 1);
       } else if (!text.empty() && (starts_slurm_tree(text) || !is_terminal_noise(text))) {
         read_switch(text, entry);
-        add(std::move(entry));
+        tree.add(std::move(entry));
       }
     } while (lines.next());
   }
 
-  Topology build() {
-    for (NodeId id = 0; id < entries_.size(); ++id) {
-      const SwitchLine& entry = entries_[id];
-      for (const std::string& host : entry.hosts) {
-        const NodeId adapter = topology_.add_node(NodeKind::kAdapter, 0, host, 0);
-        topology_.nodes[adapter].host = topology_.nodes[adapter].name = printable(host);
-        cable(adapter, id);
-      }
-      for (const std::string& name : entry.switches) {
-        const auto child = ids_.find(name);
-        if (child == ids_.end()) {
-          entry.fail(fmt::format(
-              "no line has SwitchName={}; the name is misspelt, or the file is truncated", name));
-        }
-        if (child->second == id) {
-          entry.fail(fmt::format("switch {} lists itself", name));
-        }
-        cable(child->second, id);
-      }
-    }
-    topology_.cabled = false;
-    return std::move(topology_);
-  }
+  SlurmTree tree;
 
  private:
-  void add(SwitchLine entry) {
-    const auto [first, fresh] = ids_.emplace(entry.name, entries_.size());
-    if (!fresh) {
-      entry.fail(
-          fmt::format("switch {} is already on line {}", entry.name, entries_[first->second].line));
-    }
-    children_ += entry.hosts.size() + entry.switches.size();
-    if (children_ > kMaxLinks) {
-      entry.fail(fmt::format("the file has more than {} links", kMaxLinks));
-    }
-    try {
-      size_.add_node(NodeKind::kSwitch, entry.name);
-      for (const std::string& host : entry.hosts) {
-        size_.add_node(NodeKind::kAdapter, host);
-      }
-    } catch (const Error& error) {
-      entry.fail(error.what());
-    }
-    topology_.add_node(NodeKind::kSwitch, 0, entry.name, 0);
-    entries_.push_back(std::move(entry));
-  }
-
-  void cable(NodeId child, NodeId parent) {
-    if (!cabled_.insert(std::minmax(child, parent)).second) {
-      return;
-    }
-    const auto free_port = [&](NodeId node) {
-      const std::size_t number = topology_.nodes[node].ports.size();
-      if (number > 2 * kMaxChildren) {
-        entries_[parent].fail(fmt::format("a switch can have at most {} links", 2 * kMaxChildren));
-      }
-      return PortRef{.node = node, .port = static_cast<PortNumber>(number)};
-    };
-    topology_.connect(free_port(child), free_port(parent));
-  }
-
-  Topology topology_;
-  std::vector<SwitchLine> entries_;  // by node
-  std::map<std::string, NodeId> ids_;
-  std::set<std::pair<NodeId, NodeId>> cabled_;
-  std::size_t children_ = 0;
-  SizeLimit size_;
   int includes_ = 0;
 };
 
 }  // namespace
+
+void SwitchLine::fail(const std::string& cause) const {
+  throw InputError(file, line, printable(cause));
+}
+
+void SwitchLine::set_children(bool are_switches, const std::string& list) {
+  try {
+    (are_switches ? switches : hosts) = expand_hostlist(list);
+  } catch (const Error& error) {
+    fail(error.what());
+  }
+  if (hosts.size() + switches.size() > kMaxChildren) {
+    fail(fmt::format("a switch can have at most {} children", kMaxChildren));
+  }
+}
+
+Topology SlurmTree::build() {
+  for (NodeId id = 0; id < entries_.size(); ++id) {
+    const SwitchLine& entry = entries_[id];
+    for (const std::string& host : entry.hosts) {
+      const NodeId adapter = topology_.add_node(NodeKind::kAdapter, 0, host, 0);
+      topology_.nodes[adapter].host = topology_.nodes[adapter].name = printable(host);
+      cable(adapter, id);
+    }
+    for (const std::string& name : entry.switches) {
+      const auto child = ids_.find(name);
+      if (child == ids_.end()) {
+        entry.fail(fmt::format(
+            "no line has SwitchName={}; the name is misspelt, or the file is truncated", name));
+      }
+      if (child->second == id) {
+        entry.fail(fmt::format("switch {} lists itself", name));
+      }
+      cable(child->second, id);
+    }
+  }
+  topology_.cabled = false;
+  return std::move(topology_);
+}
+
+void SlurmTree::add(SwitchLine entry) {
+  const auto [first, fresh] = ids_.emplace(entry.name, entries_.size());
+  if (!fresh) {
+    entry.fail(
+        fmt::format("switch {} is already on line {}", entry.name, entries_[first->second].line));
+  }
+  children_ += entry.hosts.size() + entry.switches.size();
+  if (children_ > kMaxLinks) {
+    entry.fail(fmt::format("the file has more than {} links", kMaxLinks));
+  }
+  try {
+    size_.add_node(NodeKind::kSwitch, entry.name);
+    for (const std::string& host : entry.hosts) {
+      size_.add_node(NodeKind::kAdapter, host);
+    }
+  } catch (const Error& error) {
+    entry.fail(error.what());
+  }
+  topology_.add_node(NodeKind::kSwitch, 0, entry.name, 0);
+  entries_.push_back(std::move(entry));
+}
+
+void SlurmTree::cable(NodeId child, NodeId parent) {
+  if (!cabled_.insert(std::minmax(child, parent)).second) {
+    return;
+  }
+  const auto free_port = [&](NodeId node) {
+    const std::size_t number = topology_.nodes[node].ports.size();
+    if (number > 2 * kMaxChildren) {
+      entries_[parent].fail(fmt::format("a switch can have at most {} links", 2 * kMaxChildren));
+    }
+    return PortRef{.node = node, .port = static_cast<PortNumber>(number)};
+  };
+  topology_.connect(free_port(child), free_port(parent));
+}
 
 bool starts_slurm_tree(std::string_view line) {
   const std::string text = lower_case(uncommented(line));
@@ -226,7 +219,7 @@ bool starts_slurm_tree(std::string_view line) {
 Topology read_slurm_tree(LineReader& lines) {
   TreeReader reader;
   reader.read(lines, 0);
-  Topology topology = reader.build();
+  Topology topology = reader.tree.build();
   if (topology.links.empty()) {
     lines.fail_at(0, "names no switch");
   }

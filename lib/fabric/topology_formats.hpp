@@ -27,6 +27,14 @@ Topology read_port_list(LineReader& lines);
 bool starts_slurm_tree(std::string_view line);
 Topology read_slurm_tree(LineReader& lines);
 
+// Slurm's topology.yaml.
+bool starts_slurm_yaml(std::string_view line);
+Topology read_slurm_yaml(LineReader& lines);
+
+// iblinkinfo, plain or with --line.
+bool starts_link_list(std::string_view line);
+Topology read_link_list(LineReader& lines);
+
 // As plain ibnetdiscover does.
 void write_node_records(std::ostream& out, const Fabric& fabric);
 

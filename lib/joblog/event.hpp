@@ -12,11 +12,11 @@ namespace ibmedic::joblog {
 // and `error`.
 enum class Kind : std::uint8_t {
   // Facts, and no fault.
-  kStartUp,     // ties a rank or an address to its host
-  kRdmaInUse,   // detail: the Ethernet ports, where the host uses both link layers
-  kPortActive,  // in a listing of ports
-  kMtu,         // number: bytes
-  kHostCount,   // number: the hosts of a communicator
+  kJobStart,   // as kStartUp, where a process prints it once, as it starts
+  kStartUp,    // ties a rank or an address to its host
+  kRdmaInUse,  // detail: the Ethernet ports, where the host uses both link layers
+  kMtu,        // number: bytes
+  kHostCount,  // number: the hosts of a communicator
   kRdmaTurnedOff,
 
   // Transfers.
@@ -28,19 +28,27 @@ enum class Kind : std::uint8_t {
   kPortDown,
   kLinkDown,  // the kernel's word, which it also gives for ports that nobody uses
   kPortUp,
-  kPortInit,  // detail: set where a listing of ports shows it
+  kPortInit,
   kNoActivePort,
   kAdapterFailed,  // detail: how
   kAdapterRecovered,
   kCableError,  // detail: the module's complaint
   kOverheated,
-  kNarrowSlot,  // detail: actual and possible bandwidth
-  kHostLost,    // detail: who lost it
+  kNarrowSlot,    // detail: actual and possible bandwidth
+  kHostLost,      // detail: who lost it
+  kAdapterError,  // any other error that names an adapter; error: its errno text, if printed
+
+  // The subnet manager's word of a port, which is the local end; detail: its node.
+  kPortLeft,
+  kPortFlapped,
+  kPortTrap,  // from the peer; number: its port; detail: the trap's name
 
   // Set-up.
   kCallFailed,  // detail: the verbs call; error: its errno text, if printed
   kMemlock,     // detail: the limit; error: set where a call failed for it
   kQpLimit,
+  kNoContext,  // of an Omni-Path adapter
+  kNoSharp,    // detail: why
   kGidChange,
   kPartition,  // detail: the P_Key, if printed
   kMixedLinkLayers,
@@ -48,25 +56,29 @@ enum class Kind : std::uint8_t {
   kTcpInUse,
   kSharedMemory,
   kTransportsDiffer,
-  kSetUpFailed,   // detail: the step
-  kSocketFailed,  // error: its errno text
+  kSetUpFailed,    // detail: the step
+  kConnectFailed,  // through the RDMA CM; detail: the call or the connection; error: why
+  kSocketFailed,   // error: its errno text
 
   // The job's processes.
-  kOutOfMemory,
-  kCrash,      // detail: how
-  kKilled,     // by SIGKILL, which is also how launchers clean up
-  kException,  // which the program may have caught; detail: its type
-  kExit,       // any other end; launchers report victims so too
-  kCancelled,  // detail: why
+  kOutOfMemory,  // detail: set where the kernel ended it, which may be reported last
+  kCrash,        // detail: how
+  kKilled,       // by SIGKILL, which is also how launchers clean up
+  kException,    // which the program may have caught; detail: its type
+  kExit,         // any other end; launchers report victims so too
+  kCancelled,    // detail: why
   kPeerClosed,
-  kCollectiveTimeout,
-  kRemoteError,       // which the library does not explain
-  kBenchmarkStalled,  // detail: the benchmark; number: the last size that it finished
+  kProcessDead,        // on the peer; number: how many
+  kCollectiveTimeout,  // detail: what, unless it is one of NCCL's
+  kRemoteError,        // which the library does not explain
+  kBenchmarkStalled,   // detail: the benchmark; number: the last size that it finished
 
   // Harmless.
   kNoInlineData,
   kUnknownDevice,
   kNotice,  // detail: what it means
+
+  kUnread,  // it looks like an error; number: 1 where it speaks of the network
 };
 
 // One end of a transfer, as far as the line tells. Empty and 0 are unknown.
@@ -100,6 +112,7 @@ struct Event {
   std::string error;
   bool roce = false;
   bool first_transfer = false;  // of its connection
+  bool to_server = false;  // of storage; those stop together, so many silent ones blame no client
 
   std::uint64_t count = 1;
   Place first;

@@ -64,6 +64,12 @@ void list_involved(const Events& faults, Explanation& explanation) {
   std::set<std::pair<std::string, std::string>> pairs;
   for (const Event* event : faults) {
     hosts.insert({event->local.host, event->peer.host});
+    if (is_failed_transfer(*event) && !event->local.device.empty()) {
+      explanation.adapters[event->local.host].insert(event->local.device);
+    }
+    if (is_failed_transfer(*event) && !event->peer.device.empty()) {
+      explanation.adapters[event->peer.host].insert(event->peer.device);
+    }
     if (is_failed_transfer(*event) && !event->local.host.empty() && !event->peer.host.empty()) {
       pairs.emplace(event->local.host, event->peer.host);
     }
@@ -71,6 +77,34 @@ void list_involved(const Events& faults, Explanation& explanation) {
   hosts.erase("");
   explanation.hosts = {hosts.begin(), hosts.end()};
   explanation.pairs = {pairs.begin(), pairs.end()};
+}
+
+// With no other fault, they are why the log cannot be called clean.
+void quote_unread(const Inquiry& inquiry, Report& report) {
+  constexpr std::size_t kMostQuotes = 5;
+  Events unread = inquiry.all(of_kind({Kind::kUnread}));
+  if (unread.empty() || (report.status() != "ok" && report.status() != "unknown")) {
+    return;
+  }
+  std::ranges::sort(unread, {},
+                    [](const Event* event) { return std::pair(-event->number, event); });
+  Finding finding{
+      .code = "unread_error",
+      .subject = job_subject(),
+      .action = "Read those lines. To clear the fabric, run " + probe_command("", "") + "."};
+  std::uint64_t lines = 0;
+  for (const Event* event : unread) {
+    lines += event->count;
+    if (finding.evidence.size() < kMostQuotes) {
+      finding.evidence.push_back(inquiry.cite(*event));
+    }
+  }
+  finding.summary =
+      lines == 1
+          ? "1 line looks like an error, and is not one that ibmedic knows."
+          : fmt::format("{} lines look like errors, and are not ones that ibmedic knows.", lines);
+  report.findings.push_back(std::move(finding));
+  report.has_evidence = false;
 }
 
 }  // namespace
@@ -82,6 +116,7 @@ Explanation explain(const Log& log, const Identities& known) {
 
   // Causes first, so that the errors which follow from them are not judged on their own.
   judge_hardware(inquiry);
+  judge_manager_log(inquiry);
   judge_settings(inquiry);
   judge_fallback(inquiry);
   judge_processes(inquiry);
@@ -96,7 +131,10 @@ Explanation explain(const Log& log, const Identities& known) {
       fmt::format("{} of {}", count_of(log.lines(), "line"),
                   log.files().size() == 1 ? log.files()[0] : count_of(log.files().size(), "file"));
   report.scope = read;
-  if (!log.recognised()) {
+  quote_unread(inquiry, report);
+  if (log.recognised() && !report.has_evidence) {
+    report.scope = "an error that cannot be read in " + read;
+  } else if (!log.recognised()) {
     report.scope = "no message of a known RDMA library in " + read;
     report.notes.emplace_back(
         "The log cannot tell. Give it the job's standard error too, or run the job again with "

@@ -74,6 +74,27 @@ void Identities::add(const fabric::Topology& topology) {
   }
 }
 
+void Identities::add(const Identities& other) {
+  for (const auto& [key, owner] : other.owners_) {
+    if (key.starts_with("name ")) {
+      owners_.try_emplace(key, owner);
+    } else {
+      claim(key, owner);
+    }
+  }
+}
+
+std::vector<std::string> Identities::hosts() const {
+  std::vector<std::string> names;
+  for (const auto& [key, owner] : owners_) {
+    if (key.starts_with("name ")) {
+      names.push_back(owner.host);
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 void Identities::claim(const std::string& key, const Owner& owner) {
   Owner& known = owners_.try_emplace(key, owner).first->second;
   if (known.host != owner.host) {

@@ -31,10 +31,12 @@ class Identities {
  public:
   void add(const Identity& identity);
   void add(const fabric::Topology& topology);
+  void add(const Identities& other);
 
   // Fills in the host, and the device and port where the address gives them.
   void resolve(Endpoint& endpoint) const;
 
+  std::vector<std::string> hosts() const;  // sorted
   std::size_t size() const { return owners_.size(); }
 
  private:

@@ -2,10 +2,13 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "lib/fabric/listings.hpp"
 #include "lib/joblog/event.hpp"
 #include "lib/joblog/identities.hpp"
 
@@ -23,6 +26,19 @@ class Log {
   // Past this many, a new event of a kind that is already common is only counted.
   static constexpr std::size_t kMaxEvents = 30'000;
 
+  // In seconds: all ranks of a job start within this of each other.
+  static constexpr double kLongestStart = 600;
+
+  // What tells its job from the next.
+  struct Run {
+    std::set<std::string> hosts;  // that printed a start-up line
+    bool in_one_file = false;     // several did
+    std::optional<double> started;
+    bool has_ended = false;  // by its launcher's word
+    std::optional<double> ended;
+    std::uint64_t first_line = 1;
+  };
+
   void begin_file(std::string name);
   void end_file(std::uint64_t lines);
 
@@ -31,6 +47,14 @@ class Log {
   std::optional<std::size_t> add(Event event);
   void repeat(std::size_t index, Place place, std::optional<double> time = std::nullopt);
   void saw_time(double time);
+
+  // A file may hold several jobs. add() sets each aside when the next begins, and that makes its
+  // earlier indexes void.
+  std::size_t earlier_jobs() const { return earlier_.size(); }
+  std::vector<Log> take_earlier_jobs() { return std::exchange(earlier_, {}); }
+
+  // Takes in other files of the same job.
+  void absorb(Log other);
 
   // Keeps an event that a later line of this file may complete. It is added when its key is
   // released or used again, or at the end of the file.
@@ -46,6 +70,8 @@ class Log {
   void keep(Pasted pasted) { pasted_.push_back(std::move(pasted)); }
   const std::vector<Pasted>& pasted() const { return pasted_; }
 
+  fabric::Listings& listings() { return listings_; }
+  const Run& run() const { return run_; }
   const std::vector<Event>& events() const { return events_; }
   const Identities& identities() const { return identities_; }
   const std::vector<std::string>& files() const { return files_; }
@@ -55,6 +81,9 @@ class Log {
   bool overflowed() const { return overflowed_; }
 
  private:
+  bool begins_job(const Event& event) const;
+  void set_job_aside(std::uint64_t next_line);
+  std::optional<std::size_t> tally(Event event);
   void release_all();
 
   std::vector<Event> events_;
@@ -64,6 +93,10 @@ class Log {
   Identities identities_;
   std::vector<std::string> files_;
   std::vector<Pasted> pasted_;
+  fabric::Listings listings_;
+  Run run_;
+  std::vector<Log> earlier_;
+  std::size_t earlier_events_ = 0;
   std::optional<TimeRange> time_range_;
   std::uint64_t lines_ = 0;
   bool recognised_ = false;

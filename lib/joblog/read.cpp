@@ -10,6 +10,7 @@
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
 #include "lib/fabric/physical/mlxlink.hpp"
+#include "lib/joblog/any_line.hpp"
 #include "lib/joblog/rulebook.hpp"
 #include "lib/joblog/wrappers.hpp"
 
@@ -18,6 +19,7 @@ namespace {
 
 constexpr std::size_t kBlock = 256 << 10;
 constexpr std::size_t kLookAhead = Passage::kRestOfLine + CueFinder::kLongest + Passage::kAfter;
+constexpr int kPatience = 40;  // lines in a row that are no part of a listing
 constexpr std::size_t kNone = std::string_view::npos;
 
 // What lines meant when last read, since a large log is mostly a few lines said again and again.
@@ -60,11 +62,18 @@ class Scan {
     text_ = text;
     counted_ = from;
     last_repeat_ = {};
+    message_end_ = from + message_end_;
+    listed_ = from + listed_;
+    follow_listing(limit);
     while (from < limit) {
       const auto cue = find_cue(from, limit);
       if (!cue) {
         from = limit;
         break;
+      }
+      if (is_listing_cue(*cue)) {
+        begin_listing(offset_of(*cue));
+        follow_listing(limit);
       }
       from = skip_known_lines(read_around(*cue, from), limit);
     }
@@ -72,6 +81,8 @@ class Scan {
       log_.saw_time(*time);
     }
     place_of(from);
+    message_end_ -= std::min(message_end_, from);
+    listed_ -= std::min(listed_, from);
     return from;
   }
 
@@ -96,6 +107,34 @@ class Scan {
     }
     const auto cue = rules_.cues().find(text_.substr(from, limit - from + CueFinder::kLongest));
     return cue && offset_of(*cue) < limit ? cue : std::nullopt;
+  }
+
+  static bool is_listing_cue(std::string_view cue) {
+    static const CueFinder kListings(fabric::Listings::cues());
+    return kListings.find(cue).has_value();
+  }
+
+  // From a few lines above, which may say whose it is.
+  void begin_listing(std::size_t cue) {
+    constexpr int kAbove = 5;
+    std::size_t start = cue;
+    for (int lines = 0; lines <= kAbove && start != kNone; ++lines) {
+      start = start == 0 ? kNone : text_.rfind('\n', start - 1);
+    }
+    listed_ = std::max(listed_, start == kNone ? 0 : start + 1);
+    patience_ = kPatience;
+  }
+
+  // Beside the search for cues, since a job's own lines may stand between.
+  void follow_listing(std::size_t limit) {
+    while (patience_ > 0 && listed_ < limit) {
+      const std::string_view rest = text_.substr(listed_);
+      const std::string_view line = rest.substr(0, rest.find('\n'));
+      const std::string_view start = line.substr(0, Passage::kRestOfLine * 2);
+      const Endpoint label = read_label(start);
+      patience_ = log_.listings().read(label.host, label.rank, start) ? kPatience : patience_ - 1;
+      listed_ += line.size() + 1;
+    }
   }
 
   bool repeat(std::string_view line, std::size_t offset) {
@@ -141,23 +180,42 @@ class Scan {
     }
 
     std::vector<std::size_t> events;
-    for (std::optional cue = first; cue;) {
-      const std::size_t cue_start = offset_of(*cue);
-      const std::size_t cue_end = cue_start + cue->size();
-      const std::size_t before = std::min(cue_start, Passage::kBefore);
-      const auto outcome = rules_.read({.before = text_.substr(cue_start - before, before),
-                                        .cue = *cue,
-                                        .after = text_.substr(cue_end, Passage::kAfter),
-                                        .place = place_of(cue_start)},
-                                       log_);
+    const std::size_t jobs = log_.earlier_jobs();
+    const auto take = [&](const Rulebook::Outcome& outcome) {
       repeatable = repeatable && outcome.repeatable;
       if (outcome.event) {
         events.push_back(*outcome.event);
       }
+      if (outcome.read_to != nullptr) {
+        message_end_ = std::max<std::size_t>(message_end_, outcome.read_to - text_.data());
+      }
+    };
+    repeatable = repeatable && message_end_ <= start;
+    for (std::optional cue = first; cue;) {
+      const std::size_t cue_start = offset_of(*cue);
+      const std::size_t cue_end = cue_start + cue->size();
+      const std::size_t before = std::min(cue_start, Passage::kBefore);
+      repeatable = repeatable && !is_listing_cue(*cue);
+      take(rules_.read({.before = text_.substr(cue_start - before, before),
+                        .cue = *cue,
+                        .after = text_.substr(cue_end, Passage::kAfter),
+                        .place = place_of(cue_start)},
+                       log_));
       done = std::max(done, cue_end);
       cue = find_cue(cue_end, done);
     }
-    if (repeatable) {
+    const std::string_view own = text_.substr(start, std::min(end, text_.size()) - start);
+    if (message_end_ <= start && !find_cue(done, start + own.size()) && may_tell_of_trouble(own)) {
+      const std::string_view before = own.substr(0, own.find_last_not_of('\r') + 1);
+      take(rules_.read_any({.before = before,
+                            .cue = before.substr(before.size()),
+                            .after = before.substr(before.size()),
+                            .place = place_},
+                           log_));
+    }
+    if (log_.earlier_jobs() != jobs) {
+      known_ = {};
+    } else if (repeatable) {
       known_.remember(line, std::move(events));
     }
     return done;
@@ -169,6 +227,10 @@ class Scan {
   std::string_view text_;
   std::string_view last_repeat_;
   std::size_t counted_ = 0;
+  // Between runs, these two count from where the next goes on.
+  std::size_t message_end_ = 0;  // of the last that a rule has read
+  std::size_t listed_ = 0;       // the next line for the listings
+  int patience_ = 0;
   Place place_;
 };
 

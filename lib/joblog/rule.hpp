@@ -14,6 +14,7 @@ class Log;
 struct Reading {
   Log& log;
   Event event;
+  std::string_view line;
   std::string pid;
   std::string text;    // the group of that name, for `refine`
   bool quiet = false;  // the library logged it as information or for debugging

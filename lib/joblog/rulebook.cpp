@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/base/text.hpp"
+#include "lib/joblog/any_line.hpp"
 #include "lib/joblog/wrappers.hpp"
 #include "log_sources.hpp"
 
@@ -10,6 +11,8 @@ namespace ibmedic::joblog {
 namespace {
 
 constexpr std::size_t kMaxQuote = 360;
+
+const Rule kAnyLine{.kind = Kind::kUnread, .refine = read_any_line};
 
 bool is_break(char c) { return c == '\n' || c == '\r'; }
 const char* end_of(std::string_view text) { return text.data() + text.size(); }
@@ -24,7 +27,8 @@ const char* line_end(std::string_view text, const char* at) {
 }
 
 std::vector<std::string_view> cues_of(const std::vector<Source>& sources) {
-  std::vector<std::string_view> cues;
+  std::vector<std::string_view> cues(trouble_cues().begin(), trouble_cues().end());
+  std::ranges::copy(fabric::Listings::cues(), std::back_inserter(cues));
   for (const Source& source : sources) {
     for (const Rule& rule : source.rules) {
       cues.push_back(rule.cue);
@@ -66,7 +70,10 @@ const Rulebook& Rulebook::instance() {
   return kRulebook;
 }
 
-Rulebook::Rulebook() : sources_(all_sources()), cues_(cues_of(sources_)) {
+Rulebook::Rulebook()
+    : sources_(all_sources()),
+      cues_(cues_of(sources_)),
+      any_line_{nullptr, &kAnyLine, Pattern("", Pattern::Anchor::kStart)} {
   using Anchor = Pattern::Anchor;
   for (const Source& source : sources_) {
     for (const std::string_view prefix : source.prefixes) {
@@ -87,13 +94,21 @@ Rulebook::Rulebook() : sources_(all_sources()), cues_(cues_of(sources_)) {
 
 Rulebook::Outcome Rulebook::read(const Passage& passage, Log& log) const {
   bool repeatable = true;
-  for (const CompiledRule& compiled : rules_.at(CueFinder::key_of(passage.cue))) {
+  const auto rules = rules_.find(CueFinder::key_of(passage.cue));
+  if (rules == rules_.end()) {
+    return {};
+  }
+  for (const CompiledRule& compiled : rules->second) {
     if (const auto outcome = apply(compiled, passage, log)) {
       return *outcome;
     }
     repeatable = repeatable && compiled.rule->span == Span::kLine;
   }
   return {.repeatable = repeatable};
+}
+
+Rulebook::Outcome Rulebook::read_any(const Passage& passage, Log& log) const {
+  return apply(any_line_, passage, log).value_or(Outcome());
 }
 
 // Stores who printed the message, and returns where the message starts.
@@ -188,23 +203,31 @@ std::optional<Rulebook::Outcome> Rulebook::apply(const CompiledRule& compiled,
   event.first = passage.place;
   event.first.line -= std::count(start, cue, '\n');
   event.time = read_time({start, end});
-  if (event.time) {
-    log.saw_time(*event.time);
-  }
-  if (rule.kind != Kind::kStartUp || rule.span != Span::kLine) {
+  reading.line = {start, cue_line_end};
+  if (rule.kind > Kind::kStartUp) {
     // Of a long line, the part around the cue.
-    if (end - start > std::ptrdiff_t{kMaxQuote}) {
+    if (!passage.cue.empty() && end - start > std::ptrdiff_t{kMaxQuote}) {
       start += std::max<std::ptrdiff_t>(0, (cue - start) - std::ptrdiff_t{kMaxQuote / 2});
     }
     std::string_view shown = std::string_view(start, end).substr(0, kMaxQuote);
-    shown.remove_prefix(shown.find_first_not_of("> \t"));
+    shown.remove_prefix(std::min(shown.find_first_not_of("> \t"), shown.size()));
     event.quote = escape(trim(unwrap(shown, " "))) + (end_of(shown) < end ? "..." : "");
   }
 
   Outcome outcome{.repeatable = rule.span == Span::kLine && read_to <= cue_line_end &&
-                                std::none_of(read_from, after.begin(), is_break)};
-  if (rule.refine == nullptr || rule.refine(reading)) {
+                                std::none_of(read_from, after.begin(), is_break),
+                  .read_to = rule.span == Span::kBox ? end_of(message) : end};
+  const std::optional<double> time = event.time;
+  const bool counts = rule.refine == nullptr || rule.refine(reading);
+  const bool is_read = event.kind != Kind::kUnread;
+  if (!counts && rule.kind == Kind::kException) {
+    outcome.read_to = nullptr;  // it passes on another's error, which is yet to be read
+  }
+  if (counts) {
     outcome.event = log.add(std::move(event));
+  }
+  if (time && is_read) {
+    log.saw_time(*time);
   }
   return outcome;
 }

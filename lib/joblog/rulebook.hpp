@@ -31,6 +31,7 @@ class Rulebook {
   struct Outcome {
     std::optional<std::size_t> event;  // as Log::add gave it
     bool repeatable = true;            // the same line means the same wherever it stands
+    const char* read_to = nullptr;     // the end of the message, if a rule has read one
   };
 
   static const Rulebook& instance();
@@ -39,6 +40,9 @@ class Rulebook {
 
   // Adds to `log` what the passage says.
   Outcome read(const Passage& passage, Log& log) const;
+
+  // The same by the general reader, for a line that is all of `before` since its last break.
+  Outcome read_any(const Passage& passage, Log& log) const;
 
  private:
   struct Prefix {
@@ -63,6 +67,7 @@ class Rulebook {
   CueFinder cues_;
   std::vector<Prefix> prefixes_;
   std::unordered_map<std::string, std::vector<CompiledRule>> rules_;
+  CompiledRule any_line_;
 };
 
 }  // namespace ibmedic::joblog

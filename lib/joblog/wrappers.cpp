@@ -31,6 +31,8 @@ std::optional<double> parse_time(const std::string& text, const char* format,
 
 Endpoint read_label(std::string_view line_start) {
   static const RE2 kSyslog(R"(\d:\d\d\S* ([A-Za-z0-9][\w.-]*) kernel:)", RE2::Latin1);
+  static const RE2 kDaemon(
+      R"(^[A-Z][a-z]{2} +\d+ \d\d:\d\d:\d\d ([A-Za-z][\w.-]*) [\w.-]+(?:\[\d+\])?: )", RE2::Latin1);
   static const RE2 kLeading(R"(^[>\s]*(?:\[?\d{4}-[\d-]+[T ][\d:.,]+(?:Z|[+-][\d:]+)?\]?:?\s+|)"
                             R"(\[?\d\d:\d\d:[\d.]+\]?\s+)*)"
                             R"((?:(\d+): |\[(\d+)\] |)"
@@ -46,7 +48,7 @@ Endpoint read_label(std::string_view line_start) {
   std::string srun;
   std::string hydra;
   std::string rank;
-  if (!RE2::PartialMatch(text, kSyslog, &host)) {
+  if (!RE2::PartialMatch(text, kSyslog, &host) && !RE2::PartialMatch(text, kDaemon, &host)) {
     RE2::PartialMatch(text, kLeading, &srun, &hydra, &host, &rank);
     if (RE2::PartialMatch(host, kNotAHost)) {
       host.clear();

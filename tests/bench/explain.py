@@ -12,7 +12,8 @@ from pathlib import Path
 
 IBMEDIC = Path(__file__).resolve().parents[2] / "build" / "ibmedic"
 GREP = ["grep", "-c", "-E", "WARN|ERROR|error"]
-TIME_GOAL = 3
+TIME_GOAL = 1.5
+SMALL_LOGS = 10_000
 MEMORY_GOAL_MIB = 100
 HOSTS = 64
 LINES_IN_A_PIECE = 200_000
@@ -75,6 +76,23 @@ def write_log(path: Path, make_line: Callable[[int], str], size: float) -> None:
         log.writelines(retry_error(host, 40001) for host in range(1, 5))
 
 
+def write_small_logs(folder: Path) -> None:
+    """Jobs on 8 hosts. Half of those that have gpu000 fail on it."""
+    folder.mkdir()
+    steps = "".join(map(training, range(1, 100, 2)))
+    for job in range(SMALL_LOGS):
+        hosts = sorted(rng.sample(range(HOSTS), 8))
+        log = "".join(
+            nccl(host, f"NCCL INFO Bootstrap : Using eth0:192.0.2.{host}<0>")
+            + nccl(host, "NCCL INFO Using network IB")
+            for host in hosts
+        )
+        fails = hosts[0] == 0 and job % 2 == 0
+        log += steps
+        log += retry_error(rng.choice(hosts[1:]), 40001) if fails else ""
+        (folder / f"slurm-{job + 1}.out").write_text(log)
+
+
 def measure(command: list[str], runs: int) -> tuple[float, float, str]:
     """The best time in seconds, the peak memory in MiB, and the output."""
     times = []
@@ -91,6 +109,16 @@ def measure(command: list[str], runs: int) -> tuple[float, float, str]:
     return min(times), int(result.stderr) / 1024, result.stdout
 
 
+def compare(name: str, path: Path, runs: int) -> None:
+    peer, _, _ = measure([*GREP, "-r", str(path)], runs)
+    own, memory, output = measure([str(IBMEDIC), "explain", "--json", str(path)], runs)
+    named = [finding["subject"].get("host") for finding in json.loads(output)["findings"]]
+    if [host for host in named if host] != ["gpu000"]:
+        raise SystemExit(f"wrong answer for {name}:\n{output}")
+    megabytes = sum(file.stat().st_size for file in [path, *path.glob("*")]) / 1e6
+    print(f"{name:33}{megabytes:6.0f}{peer:8.2f}{own:11.2f}{own / peer:7.1f}{memory:6.0f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1000)
@@ -103,14 +131,9 @@ def main() -> None:
         path = Path(folder) / "job.out"
         for name, make_line, share in CASES:
             write_log(path, make_line, options.megabytes * 1e6 * share)
-            peer, _, _ = measure([*GREP, str(path)], options.runs)
-            own, memory, output = measure(
-                [str(IBMEDIC), "explain", "--json", str(path)], options.runs
-            )
-            if json.loads(output)["bad_hosts"] != ["gpu000"]:
-                raise SystemExit(f"wrong answer for {name}:\n{output}")
-            megabytes = path.stat().st_size / 1e6
-            print(f"{name:33}{megabytes:6.0f}{peer:8.2f}{own:11.2f}{own / peer:7.1f}{memory:6.0f}")
+            compare(name, path, options.runs)
+        write_small_logs(Path(folder) / "month")
+        compare(f"{SMALL_LOGS:,} small logs (goal: 10 s)", Path(folder) / "month", options.runs)
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def test_a_log_cannot_steer_the_terminal():
 
 def test_unreadable_input_is_refused_with_the_cause(tmp_path):
     (tmp_path / "job.gz").write_bytes(gzip.compress(TO_LID_57))
-    for name, cause in ("absent", b"No such file"), (".", b"Is a directory"), ("job.gz", b"zcat"):
+    for name, cause in ("absent", b"No such file"), (".", b"zcat"), ("job.gz", b"zcat"):
         result = run_on_bytes(tmp_path / name)
         assert (result.returncode, result.stdout) == (2, b"")
         assert cause in result.stderr

@@ -115,9 +115,11 @@ def test_a_fat_tree_of_32768_ports_is_within_the_limits(tmp_path):
         )
         core = cores + 16 * place + port // 2
         cables.append((("SW", middles + switch, 33 + port), ("SW", core, 1 + 2 * pod + port % 2)))
+    guids = {guid for cable in cables for _, guid, _ in cable}
+    lids = {guid: lid for lid, guid in enumerate(guids, 1)}
     with open(tmp_path / "ports", "w") as file:
         for cable in cables:
-            ends = [f"{kind} 0 {port} {guid:#x}" for kind, guid, port in cable]
+            ends = [f"{kind} {lids[guid]} {port} {guid:#x}" for kind, guid, port in cable]
             print(f"{ends[0]} 4x NDR - {ends[1]} ( '' - '' )", file=file)
             print(f"{ends[1]} 4x NDR - {ends[0]} ( '' - '' )", file=file)
     command = [PROGRAM, "analyze", "--json", "--topology", tmp_path / "ports"]

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "lib/base/hostlist.hpp"
 #include "lib/diagnosis/detect/link/link_health.hpp"
 #include "lib/fabric/port_numbers.hpp"
 #include "lib/fabric/subjects.hpp"
@@ -143,6 +144,40 @@ std::vector<Finding> duplicate_addresses(const Fabric& fabric, const PortIndex& 
   return findings;
 }
 
+static std::vector<Finding> ports_without_lids(const Topology& topology) {
+  std::vector<std::string> ports;
+  std::set<std::string> hosts;
+  bool any_lid = false;
+  for_each_port(topology, [&](PortRef ref, const Port& port) {
+    const Node& node = topology.nodes[ref.node];
+    any_lid = any_lid || port.lid != 0;
+    if (port.inactive && port.lid == 0 &&
+        (node.is_switch() ? ref.port == 0 : port.link != kNoLink)) {
+      ports.push_back(located(topology, ref));
+      hosts.insert(node.host);
+    }
+  });
+  hosts.erase("");
+  if (ports.empty()) {
+    return {};
+  }
+  if (!any_lid) {
+    return {{.code = "no_subnet_manager",
+             .severity = Severity::kCritical,
+             .summary = "No port has a LID, so no subnet manager has set the fabric up.",
+             .action = "Start the subnet manager."}};
+  }
+  return {
+      {.code = "lid_missing",
+       .severity = Severity::kWarning,
+       .summary = fmt::format(
+           "{}{} {} a link and no LID, so cannot be reached.", count_of(ports.size(), "port"),
+           hosts.empty() ? "" : ", on " + name_hosts({hosts.begin(), hosts.end()}) + ",",
+           ports.size() == 1 ? "has" : "have"),
+       .action = "Read the subnet manager's log for why it has not set them up, and have it sweep.",
+       .evidence = abridged(std::move(ports))}};
+}
+
 std::vector<Finding> manager_faults(const Fabric& fabric) {
   const Topology& topology = fabric.topology;
   // In the order of ManagerState.
@@ -169,7 +204,7 @@ std::vector<Finding> manager_faults(const Fabric& fabric) {
   bool hidden = topology.links.empty();
   for_each_port(topology, [&](PortRef, const Port& port) { hidden = hidden || port.silent; });
   if (masters == 1 || !fabric.swept || hidden) {
-    return {};
+    return masters == 1 || !fabric.swept ? ports_without_lids(topology) : std::vector<Finding>();
   }
   const auto waiting = static_cast<std::size_t>(std::ranges::count_if(
       topology.links, [&](const Link& link) { return topology.port(link.ends[0]).inactive; }));

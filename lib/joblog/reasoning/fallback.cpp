@@ -20,9 +20,24 @@ bool ran_on_one_host(const Inquiry& inquiry) {
          hosts_of(inquiry.all(of_kind({Kind::kTcpInUse, Kind::kRdmaInUse}))).size() <= 1;
 }
 
+void judge_sharp(Inquiry& inquiry) {
+  if (const Events events = inquiry.open(of_kind({Kind::kNoSharp})); !events.empty()) {
+    const std::string why = detail_of(events);
+    inquiry.conclude(
+        events,
+        {.code = "sharp_unavailable",
+         .severity = Severity::kWarning,
+         .subject = job_subject(),
+         .summary = fmt::format("The job could not use SHARP{}; no link or host is at fault.",
+                                why.empty() ? "" : " (" + why + ")"),
+         .action = "Read sharp_am's log. Without SHARP, collectives work but are slower."});
+  }
+}
+
 }  // namespace
 
 void judge_fallback(Inquiry& inquiry) {
+  judge_sharp(inquiry);
   const Filter is_missing = of_kind({Kind::kNoDevice, Kind::kNoActivePort});
   const Events tcp = inquiry.open(of_kind({Kind::kTcpInUse}));
   if (ran_on_one_host(inquiry)) {

@@ -134,10 +134,12 @@ void judge_adapters(Inquiry& inquiry, const Failures& failures) {
            (event.kind == Kind::kCallFailed && local_call && event.error == "Connection timed out");
   });
   const Recoveries recoveries(inquiry, Kind::kAdapterRecovered);
+  const Recoveries ups(inquiry, Kind::kPortUp);
   const auto describe = [&](const Events& events) {
     const Event& first = *events.front();
-    const bool recovered =
-        std::ranges::all_of(events, [&](const Event* event) { return recoveries.follows(*event); });
+    const bool recovered = std::ranges::all_of(events, [&](const Event* event) {
+      return recoveries.follows(*event) || ups.follows(*event);
+    });
     const bool old = std::ranges::all_of(
         events, [&](const Event* event) { return failures.came_long_after(*event); });
     const bool harmless = recovered && (old || !failures.may_involve(first.local.host));
@@ -254,25 +256,16 @@ void judge_unmanaged_ports(Inquiry& inquiry) {
   if (waiting.empty()) {
     return;
   }
-  // A listing also shows the ports that nobody uses.
-  const Events active = inquiry.all(of_kind({Kind::kPortActive}));
-  const Names with_active = hosts_of(active);
-  const bool transferred = !inquiry.all(is_failed_transfer).empty();
-  const bool spare = std::ranges::all_of(waiting, [&](const Event* event) {
-    const std::string& host = event->local.host;
-    return !event->detail.empty() &&
-           (transferred || (host.empty() ? !active.empty() : with_active.contains(host)));
-  });
   inquiry.conclude(
       waiting,
       {.code = "no_subnet_manager",
-       .severity = spare ? Severity::kWarning : Severity::kCritical,
+       .severity = Severity::kCritical,
        .subject = {.kind = Subject::Kind::kFabric},
-       .summary = fmt::format("A port{} has its link, but no subnet manager has made it active{}.",
-                              on_whom(waiting), spare ? "; other ports are" : ""),
+       .summary = fmt::format("A port{} has its link, but no subnet manager has made it active.",
+                              on_whom(waiting)),
        .action = "Start the subnet manager, or find why it does not reach this port (`sminfo`). "
                  "The cable works."},
-      spare ? Reach::kNothing : Reach::kJob);
+      Reach::kJob);
 }
 
 }  // namespace

@@ -29,13 +29,17 @@ const char* effect_name(const Event& event) {
     case Kind::kPeerClosed:
     case Kind::kRemoteError:
     case Kind::kSocketFailed:
+    case Kind::kConnectFailed:
       return "lost connections";
     case Kind::kTransportsDiffer:
       return "ranks that chose different transports";
     case Kind::kCallFailed:
     case Kind::kSetUpFailed:
     case Kind::kQueueError:
+    case Kind::kAdapterError:
       return "failed calls";
+    case Kind::kOutOfMemory:
+      return "failed allocations";
     default:
       return "ended processes";
   }

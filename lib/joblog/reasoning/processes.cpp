@@ -16,7 +16,8 @@ class NetworkErrors {
     for (const Event* event : inquiry.all(is_network_error)) {
       first_ = first_ == nullptr ? event : first_;
       first_of_.try_emplace(event->local.name(), event);
-      if (event->local.host.empty() && is_failed_transfer(*event)) {
+      // What made a collective time out was printed minutes before, on whichever host.
+      if (event->local.host.empty() || event->kind == Kind::kCollectiveTimeout) {
         first_unplaced_ = first_unplaced_ == nullptr ? event : first_unplaced_;
       }
       if (is_failed_transfer(*event)) {
@@ -46,7 +47,9 @@ class NetworkErrors {
  private:
   static bool is_network_error(const Event& event) {
     return is_failed_transfer(event) || event.kind == Kind::kCollectiveTimeout ||
-           event.kind == Kind::kCallFailed || event.kind == Kind::kQueueError;
+           event.kind == Kind::kCallFailed || event.kind == Kind::kQueueError ||
+           event.kind == Kind::kConnectFailed || event.kind == Kind::kSetUpFailed ||
+           event.kind == Kind::kSocketFailed;
   }
 
   const Event* first_ = nullptr;
@@ -80,7 +83,10 @@ void blame_job(Inquiry& inquiry, const Events& events, const char* code, const s
 void judge_processes(Inquiry& inquiry) {
   const NetworkErrors errors(inquiry);
 
-  const Events starved = inquiry.open(of_kind({Kind::kOutOfMemory}));
+  const Events starved = inquiry.open([&](const Event& event) {
+    return event.kind == Kind::kOutOfMemory &&
+           (!event.detail.empty() || !errors.struck_before(event));
+  });
   blame_job(inquiry, starved, "job_out_of_memory", "The job ran out of memory" + on_whom(starved),
             "Give the job more memory or a smaller problem, and run it again on the same hosts.");
 

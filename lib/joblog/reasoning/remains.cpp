@@ -36,6 +36,11 @@ void judge_stall(Inquiry& inquiry) {
       Verdict::Reach::kJob);
 }
 
+bool is_refusal(const Event& event) {
+  return event.error.starts_with("rejected") || event.error == "Connection refused" ||
+         event.error.ends_with("REJECTED");
+}
+
 // With no cause in the log, the most telling symptom stands for the failure.
 void judge_symptoms(Inquiry& inquiry) {
   const auto conclude = [&](std::vector<Kind> kinds, const char* code, const auto& summary,
@@ -52,12 +57,27 @@ void judge_symptoms(Inquiry& inquiry) {
          .subject = job_subject(),
          .summary = fmt::format(
              fmt::runtime(summary), fmt::arg("on", on_whom(events)),
-             fmt::arg("detail", first.detail), fmt::arg("error", first.error),
+             fmt::arg("detail", first.detail), fmt::arg("device", first.local.device),
+             fmt::arg("what", first.detail.empty() ? "A collective" : first.detail),
+             fmt::arg("why", first.error.empty() ? "" : " (" + first.error + ")"),
+             fmt::arg("dead", count_of(first.number, "process", "processes")),
+             fmt::arg("error", first.error),
              fmt::arg("peer", first.peer.name().empty() ? "its peer" : first.peer.name())),
          .action = fmt::format(fmt::runtime(action),
                                fmt::arg("probe", probe_command(first.local.host, first.peer)))},
         Verdict::Reach::kJob);
   };
+  const Events refused = inquiry.open(
+      [](const Event& event) { return event.kind == Kind::kConnectFailed && is_refusal(event); });
+  conclude({Kind::kConnectFailed}, "connect_failed",
+           refused.empty() ? "{detail} failed{on}{why}, so there was no RDMA connection to {peer}."
+                           : "{detail} failed{on}{why}; {peer} answered, so the path works.",
+           refused.empty()
+               ? "Check that both ends have an address on their RDMA interface, then run {probe}."
+               : "See whether the service runs there, and listens on that address and port.");
+  conclude(
+      {Kind::kProcessDead}, "job_ended", "NCCL's RAS finds {dead} dead, the first on {peer}.",
+      "Read what those ranks printed last. If all of a node's are dead, see whether it is up.");
   conclude({Kind::kSetUpFailed}, "connect_failed",
            "Start-up failed{on} in {detail}; the log does not say why.",
            "Run `ibmedic check` inside the job there, then {probe}.");
@@ -72,7 +92,7 @@ void judge_symptoms(Inquiry& inquiry) {
            "Give `ibmedic explain` the other ranks' logs and that host's dmesg too, or run "
            "{probe}.");
   conclude({Kind::kCollectiveTimeout}, "cause_not_logged",
-           "A collective timed out{on} with no transport error; the log cannot tell a rank that "
+           "{what} timed out{on} with no transport error; the log cannot tell a rank that "
            "never joined from a silent network fault.",
            "Look for the rank that did not time out, and run the job with NCCL_DEBUG=INFO. To "
            "clear the fabric, run {probe}.");
@@ -84,6 +104,9 @@ void judge_symptoms(Inquiry& inquiry) {
            "Communication failed{on}; the log cannot tell a peer that ended from a network fault.",
            "Run the job with NCCL_DEBUG=WARN or FI_LOG_LEVEL=warn. To clear the fabric, run "
            "{probe}.");
+  conclude({Kind::kAdapterError}, "cause_not_logged",
+           "An error{on} names the adapter {device}{why}, and is not one that ibmedic knows.",
+           "Run `ibmedic check` there, and read that host's dmesg.");
   conclude({Kind::kCrash, Kind::kKilled, Kind::kExit}, "job_ended",
            "A process{on} ended early; the log shows no fabric error.",
            "Read what that process printed last.");
@@ -95,7 +118,8 @@ void attribute_the_rest(Inquiry& inquiry) {
       of_kind({Kind::kCompletion, Kind::kPeerSilent, Kind::kQueueError, Kind::kTransportsDiffer,
                Kind::kSetUpFailed, Kind::kSocketFailed, Kind::kCrash, Kind::kKilled, Kind::kExit,
                Kind::kCancelled, Kind::kPeerClosed, Kind::kCollectiveTimeout, Kind::kRemoteError,
-               Kind::kBenchmarkStalled});
+               Kind::kBenchmarkStalled, Kind::kOutOfMemory, Kind::kConnectFailed,
+               Kind::kProcessDead, Kind::kAdapterError});
   for (Verdict* cause : causes) {
     inquiry.attribute(inquiry.open([&](const Event& event) {
       return follows(event) &&

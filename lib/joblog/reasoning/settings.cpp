@@ -18,7 +18,7 @@ bool is_call(const Event& event, std::initializer_list<std::string_view> words) 
          });
 }
 
-bool addresses_peer(const Event& event) { return is_call(event, {"modify_qp", "_ah"}); }
+bool addresses_peer(const Event& event) { return is_call(event, {"modify", "_ah"}); }
 bool registers(const Event& event) { return is_call(event, {"_reg"}); }
 bool creates(const Event& event) {
   return event.kind == Kind::kCallFailed && !addresses_peer(event) && !registers(event);
@@ -102,6 +102,12 @@ void judge_resources(Inquiry& inquiry) {
                      certain ? " Raising memlock will not help."
                              : " Rule out memlock with `ibmedic check` inside the job."));
   }
+  if (const Events busy = inquiry.open(of_kind({Kind::kNoContext})); !busy.empty()) {
+    stop(inquiry, busy, "qp_create_failed",
+         fmt::format("The Omni-Path adapter{} has no free context for more ranks.", on_whom(busy)),
+         "Run fewer ranks there, or set PSM2_SHAREDCONTEXTS=1. Look for processes that an earlier "
+         "job left.");
+  }
   if (const Events refused = inquiry.open(registers); !refused.empty()) {
     stop(inquiry, refused, "registration_failed",
          failure_of(refused) + ": the driver refused this memory.",
@@ -167,12 +173,14 @@ void judge_addressing(Inquiry& inquiry) {
   }
 
   if (const Events invalid = inquiry.open([](const Event& event) {
-        return addresses_peer(event) && event.error == "Invalid argument";
+        return addresses_peer(event) &&
+               (event.error == "Invalid argument" || event.error == "Remote I/O error");
       });
       !invalid.empty()) {
     stop(inquiry, invalid, "port_unusable",
          failure_of(invalid) +
-             ": the port does not accept the peer's kind of address, or the GID index.",
+             ": the port does not accept the peer's kind of address, the GID index or the "
+             "service level.",
          "Look with `ibstat` for an Ethernet port among InfiniBand ones, and leave it out with "
          "NCCL_IB_HCA or UCX_NET_DEVICES.");
   }
@@ -184,9 +192,11 @@ void judge_addressing(Inquiry& inquiry) {
         {.code = "connect_failed",
          .severity = Severity::kWarning,
          .subject = job_subject(),
-         .summary = fmt::format("{}: there is no route from that port to {}, as is normal between "
-                                "separate rails.",
-                                failure_of(events), peer.name().empty() ? "its peer" : peer.name()),
+         .summary = fmt::format(
+             "{}: {}there is no route from that port to {}, as is normal between "
+             "separate rails.",
+             failure_of(events), events.front()->error.empty() ? "the GID index is wrong, or " : "",
+             peer.name().empty() ? "its peer" : peer.name()),
          .action = fmt::format("Keep the job to ports that reach each other (NCCL_CROSS_NIC=0, "
                                "NCCL_IB_HCA, UCX_NET_DEVICES). If these two should, run {}.",
                                probe_command(events.front()->local.host, peer))},

@@ -35,7 +35,7 @@ std::map<std::string, Suspect> tally(const Events& events) {
     }
     ends[peer].senders.insert(witness(event->local));
     // An RNR error proves that the sender's adapter works.
-    if (!sender.empty() && event->number != kRnrRetryExceeded) {
+    if (!sender.empty() && event->number != kRnrRetryExceeded && !event->to_server) {
       const bool rail = names_only_a_port(event->peer) && adapters[sender].size() > 1;
       ends[sender].peers.insert(rail ? kUnknownHost : witness(event->peer));
     }

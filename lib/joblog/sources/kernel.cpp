@@ -31,6 +31,13 @@ Source kernel_source() {
           failed("PCI slot is unavailable", "it fell off the PCI bus"),
           failed("health recovery failed", "its reset failed"),
           failed("Will cause a leak of a command resource", "a firmware command timed out"),
+          failed("initializing state, aborting", "its firmware never finished starting"),
+          // With other errors, a virtual function may only lack interrupts or memory.
+          {.kind = Kind::kAdapterFailed,
+           .cue = "_one failed with error code",
+           .then = R"( -(?:5|16|110)\b)",
+           .refine = if_from_mlx5,
+           .detail = "the driver could not start it"},
           {.kind = Kind::kAdapterFailed,
            .cue = "Fatal error",
            .then = R"( \d+ detected)",

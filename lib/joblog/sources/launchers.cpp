@@ -8,6 +8,8 @@
 namespace ibmedic::joblog {
 namespace {
 
+constexpr std::string_view kByKernel = "the out-of-memory killer";
+
 bool read_task_end(Reading& reading) {
   static const std::map<std::string_view, int> kSignals = {{"Segmentation", SIGSEGV},
                                                            {"Bus", SIGBUS},
@@ -16,6 +18,7 @@ bool read_task_end(Reading& reading) {
                                                            {"Killed", SIGKILL}};
   if (reading.text == "Out") {
     reading.event.kind = Kind::kOutOfMemory;
+    reading.event.detail = kByKernel;
     return true;
   }
   const auto known = kSignals.find(reading.text);
@@ -57,9 +60,9 @@ Source launchers_source() {
                .cue = "srun: error:",
                .then = " Node failure on {host}",
                .detail = "Slurm"},
-              {Kind::kOutOfMemory, "oom-kill event"},
-              {Kind::kOutOfMemory, "oom_kill event"},
-              {Kind::kOutOfMemory, "ut of memory: Kill"},
+              {.kind = Kind::kOutOfMemory, .cue = "oom-kill event", .detail = kByKernel},
+              {.kind = Kind::kOutOfMemory, .cue = "oom_kill event", .detail = kByKernel},
+              {.kind = Kind::kOutOfMemory, .cue = "ut of memory: Kill", .detail = kByKernel},
               {.kind = Kind::kExit,
                .cue = "BAD TERMINATION OF ONE",
                .then = R"((?s:.*?)(?:RANK {rank} )?PID \d+ RUNNING AT {host})"

@@ -149,7 +149,10 @@ Source nccl_source() {
                .refine = read_cuda_failure,
                .detail = "a GPU error"},
 
-              {Kind::kStartUp, "Bootstrap", R"( ?: Using (?:\[0\])?[\w.-]+:{address}<)"},
+              {.kind = Kind::kJobStart,
+               .cue = "Bootstrap",
+               .then = R"( ?: Using (?:\[0\])?[\w.-]+:{address}<)",
+               .span = Span::kLinked},
               {Kind::kRdmaInUse, "NET/IB : Using", R"( ?(?P<text>(?:\[\d+\][\w:/+-]+ ?)*))",
                read_ports, own_address},
               {Kind::kStartUp, "NET/Socket : Using", R"( \[0\][\w.-]+:{address}<)"},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/joblog/any_line.hpp"
 #include "lib/joblog/rule.hpp"
 
 namespace ibmedic::joblog {
@@ -11,8 +12,9 @@ namespace {
 bool if_programs_own(Reading& reading) {
   constexpr std::array kPassedOn = {"NCCL",   "nccl",  "loo",  "onnection", "imed out",
                                     "imeout", "ocket", "CUDA", "HIP",       "Broken pipe"};
-  return std::ranges::none_of(
-      kPassedOn, [&](const char* word) { return reading.text.find(word) != std::string::npos; });
+  return !is_of_network(reading.text) && std::ranges::none_of(kPassedOn, [&](const char* word) {
+    return reading.text.find(word) != std::string::npos;
+  });
 }
 
 bool read_gpu_error(Reading& reading) {

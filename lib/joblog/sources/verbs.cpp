@@ -98,14 +98,6 @@ Source verbs_source() {
            .cue = "couldn't load driver",
            .detail = "libibverbs lists a provider that is not installed, which matters only if it "
                      "is the adapter's"},
-          // ibstat and ibv_devinfo, which job scripts run.
-          {.kind = Kind::kPortInit,
-           .cue = "State: Initializing",
-           .then = R"([^\n]*\n[^\n]*Physical state: LinkUp)",
-           .detail = "ibstat"},
-          {.kind = Kind::kPortInit, .cue = "PORT_INIT (2)", .detail = "ibv_devinfo"},
-          {Kind::kPortActive, "State: Active", R"([^\n]*\n[^\n]*Physical state: LinkUp)"},
-          {Kind::kPortActive, "PORT_ACTIVE (4)"},
       }};
   for (const std::string_view name :
        {"ibv_reg_", "ibv_exp_reg_", "ibv_create_", "ibv_exp_create_", "ibv_alloc_pd",

@@ -38,8 +38,15 @@ std::vector<CatalogueEntry> fabric() {
                  {kSweep, kCritical, "The same, and a link is up but not active."},
                  {kLog, kCritical, "A port has a link and is not active. This convicts no host."},
                  {kLog, kWarning,
-                  "The same of a port in a listing, where its host has an active one or transfers "
-                  "were tried."}}},
+                  "The same of a port in a listing, where its host has an active one."},
+                 {kSweep, kCritical, "In a file, no port has a LID."}}},
+      {.code = "lid_missing",
+       .severity = kWarning,
+       .meaning = "Ports have a link, and no LID.",
+       .remedy = "Read the subnet manager's log, and have it sweep.",
+       .cases = {{kSweep, kWarning,
+                  "A sweep or a file shows such ports beside others that have one. The collector "
+                  "waits 30 s."}}},
       {.code = "multiple_subnet_managers",
        .severity = kCritical,
        .meaning = "Several subnet managers are master at once.",

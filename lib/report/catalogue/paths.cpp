@@ -233,7 +233,9 @@ std::vector<CatalogueEntry> paths() {
                  {kSweep, kCritical, "3 flaps in 10 min, or 5 of a host's cable.",
                   "Disable the port, or replace the cable."},
                  {kLog, kWarning,
-                  "A host's link went down and came back, and no transfer failed for it."}},
+                  "A host's link went down and came back, and no transfer failed for it. In "
+                  "OpenSM's log, it did so 3 times, each within 20 s."},
+                 {kLog, kInfo, "In OpenSM's log, it did so once or twice."}},
        .notes =
            {"To the sweep, a flap is a step of LinkDownedCounter, or a link that one sweep finds "
             "down and a later one up. It does not matter whether any route uses the link.",
@@ -249,33 +251,39 @@ std::vector<CatalogueEntry> paths() {
        .severity = kWarning,
        .meaning = "A cable's error counters are growing.",
        .remedy = "Clean and reseat both ends of the cable, and replace it if the errors go on.",
-       .cases = {{kSweep, kWarning,
-                  "A counter's growth reaches both a count and a rate. SymbolErrorCounter: 4, at "
-                  "15 an hour. PortRcvErrors: 10, at 50 an hour. LinkErrorRecoveryCounter: 3, at "
-                  "15 an hour. LocalLinkIntegrityErrors or ExcessiveBufferOverrunErrors: 1."},
-                 {kSweep, kCritical,
-                  "SymbolErrorCounter: 120, at 120 an hour. PortRcvErrors: 300, at 36,000 an hour. "
-                  "LinkErrorRecoveryCounter: 10, at 300 an hour. LocalLinkIntegrityErrors: 5, at "
-                  "25 an hour. Never ExcessiveBufferOverrunErrors, since healthy NDR adapters have "
-                  "been seen to fill it."},
-                 {kSweep, kWarning,
-                  "Errors on 6 or more cables of one switch are one finding on the switch, which "
-                  "is critical if one of them is.",
-                  "Read the switch's log, and check its temperature and power."},
-                 {kPhysical, kWarning,
-                  "`explain` finds in the output of mlxlink that a link is up and has an issue, "
-                  "such as a bad signal."},
-                 {kCounters, kWarning,
-                  "One of `symbol_error`, `port_rcv_errors` (on RoCE `rx_crc_errors`, of all "
-                  "members of a bond), `link_error_recovery`, `local_link_integrity_errors` and "
-                  "`excessive_buffer_overrun_errors` reaches the sweep's threshold for a warning. "
-                  "On Ethernet, what FEC could not mend counts as `rx_crc_errors` does."},
-                 {kCounters, kCritical,
-                  "One reaches the sweep's critical threshold without its worst minute."},
-                 {kPings, kWarning,
-                  "In `analyze`: a cable's counters grew by too little for that, and pings were "
-                  "lost on routes that may cross it."},
-                 {kLog, kWarning, "The module of a host's cable reports an error."}},
+       .cases =
+           {{kSweep, kWarning,
+             "A counter's growth reaches both a count and a rate. SymbolErrorCounter: 4, at "
+             "15 an hour. PortRcvErrors: 10, at 50 an hour. LinkErrorRecoveryCounter: 3, at "
+             "15 an hour. LocalLinkIntegrityErrors or ExcessiveBufferOverrunErrors: 1."},
+            {kSweep, kCritical,
+             "SymbolErrorCounter: 120, at 120 an hour. PortRcvErrors: 300, at 36,000 an hour. "
+             "LinkErrorRecoveryCounter: 10, at 300 an hour. LocalLinkIntegrityErrors: 5, at "
+             "25 an hour. Never ExcessiveBufferOverrunErrors, since healthy NDR adapters have "
+             "been seen to fill it."},
+            {kSweep, kWarning,
+             "Errors on 6 or more cables of one switch are one finding on the switch, which "
+             "is critical if one of them is.",
+             "Read the switch's log, and check its temperature and power."},
+            {kLog, kWarning,
+             "In the output of ibqueryerrors or perfquery, a total has reached the count that is "
+             "critical above, or has grown by that of a warning between two readings. Or OpenSM "
+             "has logged a port's trap 129, 130 or 131."},
+            {kLog, kInfo, "Such a total has reached only the count of a warning."},
+            {kPhysical, kWarning,
+             "`explain` finds in the output of mlxlink that a link is up and has an issue, "
+             "such as a bad signal."},
+            {kCounters, kWarning,
+             "One of `symbol_error`, `port_rcv_errors` (on RoCE `rx_crc_errors`, of all "
+             "members of a bond), `link_error_recovery`, `local_link_integrity_errors` and "
+             "`excessive_buffer_overrun_errors` reaches the sweep's threshold for a warning. "
+             "On Ethernet, what FEC could not mend counts as `rx_crc_errors` does."},
+            {kCounters, kCritical,
+             "One reaches the sweep's critical threshold without its worst minute."},
+            {kPings, kWarning,
+             "In `analyze`: a cable's counters grew by too little for that, and pings were "
+             "lost on routes that may cross it."},
+            {kLog, kWarning, "The module of a host's cable reports an error."}},
        .notes = {"Growth is that of the last 12 minutes (in a sweep, `collector.clear_after` if "
                  "that is longer), or between two snapshots. The sweep's rate is over the time "
                  "from the first reading with growth to the last. Old totals do not count. The "

@@ -109,6 +109,29 @@ TEST(JobHistoryTest, AFaultThatIsOverIsNamedAndConvictsNobody) {
   EXPECT_EQ(report.findings.at(0).subject.own_host(), "b");
 }
 
+TEST(JobHistoryTest, TheFaultOnTheTransfersRailComesFirst) {
+  const auto on_rail = [](Finding finding, const char* device) {
+    finding.subject.ends[0].device = device;
+    return finding;
+  };
+  Finding errors = on_rail(dead_cable("a"), "mlx5_6");
+  errors.code = "link_errors";
+  errors.severity = Severity::kWarning;
+  Report report{.has_evidence = true,
+                .findings = {{.code = "retry_exceeded",
+                              .severity = Severity::kCritical,
+                              .subject = {.kind = Subject::Kind::kPair, .hosts = {"a", "b"}}}}};
+  cli::merge_job_history({.incidents = {{errors, 0},
+                                        {on_rail(dead_cable("b"), "mlx5_1"), kStart},
+                                        {on_rail(dead_cable("b"), "mlx5_3"), kStart}}},
+                         {}, report, {{"a", {"mlx5_3"}}});
+  ASSERT_THAT(report.findings, SizeIs(1));
+  EXPECT_EQ(describe(report.findings[0].subject), "link of b mlx5_3");
+  EXPECT_THAT(report.notes, ElementsAre(HasSubstr("Unrelated to the log's error, and not yet "
+                                                  "ended: warning link_errors on link of a mlx5_6"),
+                                        HasSubstr("link of b mlx5_1")));
+}
+
 TEST(JobHistoryTest, TheJobsOwnFailureStays) {
   EXPECT_THAT(explained(0, "job_out_of_memory").findings, SizeIs(2));
 }

@@ -38,9 +38,6 @@ TEST(Blame, AFlapOfLongAgoExplainsNoFailure) {
 
 TEST(Blame, ASparePortInAListingHidesNoCulprit) {
   const std::string spare = "\t\tState: Initializing\n\t\tPhysical state: LinkUp\n";
-  EXPECT_EQ(verdict_of({spare}), "critical no_subnet_manager: the fabric");
-  EXPECT_EQ(verdict_of({"\t\tState: Active\n\t\tPhysical state: LinkUp\n" + spare}),
-            "warning no_subnet_manager: the fabric");
   EXPECT_THAT(nccl_verdict(spare + three_to(7)), HasSubstr("BAD n7"));
 }
 

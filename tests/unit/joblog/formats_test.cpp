@@ -264,7 +264,8 @@ TEST(Formats, Kernel) {
 TEST(Formats, LaunchersAndPrograms) {
   check(
       "",
-      {{"srun: error: n07: tasks 3-4: Out Of Memory", kOutOfMemory, "n07|rank 3"},
+      {{"srun: error: n07: tasks 3-4: Out Of Memory", kOutOfMemory,
+        "n07|rank 3|the out-of-memory killer"},
        {"srun: error: n07: task 3: Aborted (core dumped)", kExit, "n07|rank 3"},
        {"srun: error: Node failure on n07", kHostLost, "n07|Slurm"},
        {"=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES\n=   RANK 3 PID 9 RUNNING AT "
@@ -286,7 +287,6 @@ TEST(Formats, LinesThatOnlyResembleErrorsAreNotRead) {
            " 3  /usr/lib/libibverbs.so.1(ibv_create_qp+0x24) [0x7f00]",
            "n01:10:20 [0] NCCL INFO transport/net.cc:1298 -> 6",
            "[   12.5] igb 0000:01:00.0 eth0: Link down",
-           "RuntimeError: NCCL error: unhandled system error",
            "libfabric:10:core:core:fi_getinfo():9<warn> fi_getinfo: provider verbs returned -61",
        }) {
     EXPECT_TRUE(read_texts({line}).events().empty()) << line;

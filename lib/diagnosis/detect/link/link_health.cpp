@@ -8,6 +8,7 @@
 
 #include "lib/diagnosis/detect/link/bit_errors.hpp"
 #include "lib/diagnosis/detect/link/optics.hpp"
+#include "lib/diagnosis/detect/link/totals.hpp"
 #include "lib/diagnosis/observations.hpp"
 
 namespace ibmedic {
@@ -255,6 +256,12 @@ std::vector<Finding> judge_link(const LinkHistory& history, const Subject& link,
 }
 
 bool is_judged(const std::string& counter) { return rule_for(counter) != nullptr; }
+
+ErrorCounts error_counts(Counter counter) {
+  const auto* rule = std::ranges::find(kRules, counter, &Rule::swept);
+  return rule == kRules.end() ? ErrorCounts()
+                              : ErrorCounts{rule->raise.count, rule->critical.count};
+}
 
 bool tells_of_cable(Counter counter) {
   return counter == Counter::kLinkDowned ||
