@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kGram = 4;
 constexpr std::size_t kStride = 8;
-constexpr int kHashBits = 15;
+constexpr int kHashBits = 16;
 
 std::uint32_t hash_at(const char* text) {
   std::uint32_t gram = 0;

@@ -45,9 +45,22 @@ class KnownLines {
   static constexpr std::size_t kShortLog = 1000;
   static constexpr std::size_t kMaxLines = 16'000;
 
-  struct Hash : std::hash<std::string_view> {
+  // Half of a flood's time went to std::hash, which takes each word only after the last.
+  struct Hash {
     using is_transparent = void;
+    std::size_t operator()(std::string_view line) const {
+      constexpr std::uint64_t kOdd = 0x9E3779B97F4A7C15;
+      std::uint64_t sum = line.size();
+      std::uint64_t word = 0;
+      for (std::uint64_t factor = kOdd; line.size() >= sizeof word; factor += 2 * kOdd) {
+        std::memcpy(&word, line.data(), sizeof word);
+        sum += (word ^ (word >> 32U)) * factor;
+        line.remove_prefix(sizeof word);
+      }
+      return sum ^ std::hash<std::string_view>()(line);
+    }
   };
+
   std::unordered_map<std::string, std::vector<std::size_t>, Hash, std::equal_to<>> lines_;
   std::size_t offered_ = 0;
 };
@@ -158,6 +171,9 @@ class Scan {
         break;
       }
       from += length + 1;
+      if (counted_ + length == from) {
+        counted_ = from;  // the line has no break
+      }
     }
     return from;
   }
