@@ -95,12 +95,12 @@ bool parse_row(std::string_view line, Row& row) {
   End far;
   take_guid(scanner, far);
   if (!take_address(scanner, far)) {
-    return scanner.rest().ends_with(')') || scanner.rest().ends_with("available\"");
+    return scanner.rest().find(')') != line.npos || scanner.rest().ends_with("available\"");
   }
   const auto description = scanner.take("\"") ? scanner.until_last("\"") : std::nullopt;
   far.description = trimmed(description.value_or(""));
   row.far = std::move(far);
-  const bool is_whole = description && scanner.rest().ends_with(')');
+  const bool is_whole = description && scanner.rest().find(')') != line.npos;
   while (scanner.skip_past("Could be")) {
     row.possible = row.possible.known() ? row.possible : row.rate;
     const std::uint8_t lanes = take_lanes(scanner);

@@ -87,7 +87,7 @@ std::string rest_of(LineReader& lines) {
     if (text.size() > kLargest) {
       lines.fail_at(0, "is larger than " + format_bytes(kLargest));
     }
-  } while (lines.next());
+  } while (lines.next() && !lines.line().starts_with("```"));
   return text;
 }
 

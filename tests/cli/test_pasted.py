@@ -60,9 +60,9 @@ def test_the_host_whose_port_has_lost_its_link_is_named(tool, label):
     spare = tool("mlx5_1", "Down", "Disabled", 65535)
     hosts = {f"g{number}": tool("mlx5_0") + spare for number in range(1, 5)}
     assert (pasted(label(hosts))["status"], codes(pasted(label(hosts)))) == ("ok", [])
-    for lid in (7, 65535):
+    for lid, line_end in (7, "\r\n"), (65535, "\r"):
         hosts["g3"] = tool("mlx5_0", "Down", "Polling", lid) + spare
-        report = pasted(label(hosts).replace("\n", "\r\n"))
+        report = pasted(label(hosts).replace("\n", line_end))
         assert (report["bad_hosts"], codes(report)) == (["g3"], [("critical", "port_down")])
 
 
