@@ -9,6 +9,7 @@
 
 #include "daemon/web/documents.hpp"
 #include "lib/base/text.hpp"
+#include "lib/fabric/scanner.hpp"
 #include "lib/report/json.hpp"
 
 namespace ibmedic::collector {
@@ -29,6 +30,14 @@ std::string identity_of(const std::string& offender) {
   }
   serials.erase("");
   return serials.empty() ? offender : fmt::format("{}", fmt::join(serials, " "));
+}
+
+// A flapping link's one finding stands for many outages, which only its words have kept.
+std::int64_t flaps_in(std::string_view finding) {
+  fabric::Scanner scanner(finding);
+  return scanner.skip_past(" went down ")
+             ? static_cast<std::int64_t>(scanner.decimal(INT32_MAX).value_or(1))
+             : 1;
 }
 
 // What a row's small columns decide.
@@ -137,24 +146,28 @@ std::vector<HistoryReader::Offender> HistoryReader::offenders(const Filter& filt
        filter.concerns ? entries(filter, kMostRows) : std::vector<HistoryEntry>()) {
     wanted.emplace(*entry.peak.since, entry.peak.code);
   }
-  std::vector<std::tuple<std::string, UnixTime, UnixTime, std::string>> offences;
+  std::vector<std::tuple<std::string, UnixTime, UnixTime, std::string, std::int64_t>> offences;
   read([&, fits = RowTest(filter)](const Database& database) {
-    for (Database::Statement rows(database,
-                                  "SELECT code, names, offender, began, ended FROM incidents WHERE"
-                                  " (ended = 0 OR ended >= ?) AND length(offender) > 0"
-                                  " ORDER BY began",
-                                  filter.since);
+    for (Database::Statement rows(
+             database,
+             "SELECT code, names, offender, began, ended,"
+             " CASE code WHEN 'link_flapping' THEN peak ELSE '' END FROM incidents WHERE"
+             " (ended = 0 OR ended >= ?) AND length(offender) > 0"
+             " ORDER BY began",
+             filter.since);
          rows.step();) {
       if (fits(rows) && (!filter.concerns || wanted.contains({rows.number(3), rows.text(0)}))) {
-        offences.emplace_back(rows.text(2), rows.number(3), rows.number(4), rows.text(0));
+        offences.emplace_back(rows.text(2), rows.number(3), rows.number(4), rows.text(0),
+                              flaps_in(rows.text(5)));
       }
     }
   });
   std::map<std::string, Offender> by_subject;
-  for (const auto& [subject, began, ended, code] : offences) {
+  for (const auto& [subject, began, ended, code, flaps] : offences) {
     Offender& offender = by_subject[identity_of(subject)];
     offender.subject = subject;
     offender.add(std::max(began, filter.since), ended == 0 ? now : ended, code);
+    offender.times += std::max<std::int64_t>(flaps - 1, 0);
   }
   std::vector<Offender> ranked;
   ranked.reserve(by_subject.size());

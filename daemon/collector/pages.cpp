@@ -8,6 +8,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "daemon/cli/repairs.hpp"
 #include "daemon/collector/documents.hpp"
 #include "daemon/collector/links_document.hpp"
 #include "daemon/collector/metrics_page.hpp"
@@ -51,6 +52,14 @@ net::HttpReply host_page(const RoundResult& result, const Controls& controls,
   return {.body = host_document(result, controls.state().drained.contains(host), host)};
 }
 
+net::HttpReply ticket_page(const RoundResult& result, std::string_view id) {
+  const auto finding = std::ranges::find(result.report.findings, id, &Finding::id);
+  if (finding == result.report.findings.end()) {
+    return net::refusal(404, "no finding of the report has that id");
+  }
+  return {.body = web::compact({{"ticket", cli::render_ticket({.findings = {*finding}})}})};
+}
+
 std::uint32_t number_in(const std::string& name, std::string_view text, std::uint32_t most) {
   std::uint32_t number = 0;
   const char* const end = std::from_chars(text.begin(), text.end(), number).ptr;
@@ -62,7 +71,7 @@ std::uint32_t number_in(const std::string& name, std::string_view text, std::uin
 
 protocol::DocumentRequest request_of(Kind kind, const net::HttpQuery& parameters) {
   static const std::map<Kind, std::vector<std::string>> kParameters = {
-      {Kind::kEvents, {"since", "limit", "name", "port"}},
+      {Kind::kEvents, {"since", "limit", "name", "port", "severity"}},
       {Kind::kSearch, {"name"}},
       {Kind::kShow, {"name"}},
       {Kind::kPath, {"from", "to"}},
@@ -80,12 +89,14 @@ protocol::DocumentRequest request_of(Kind kind, const net::HttpQuery& parameters
         throw Error("port goes with a name");
       }
       request.port = static_cast<int>(number_in(key, value, 255));
+    } else if (key == "severity" && value != "warning" && value != "critical") {
+      throw Error("severity is warning or critical");
     } else if (key == "since") {
       request.seconds = seconds_since(value);
     } else if (key == "limit") {
       request.limit = number_in(key, value, query::kMostEvents);
     } else {
-      (key == "to" ? request.to : request.name) = value;
+      (key == "to" || key == "severity" ? request.to : request.name) = value;
     }
   }
   return request;
@@ -174,6 +185,7 @@ net::HttpRoutes pages(const std::shared_ptr<const RoundResult>& result, const Co
           {"/v1/status", [&](Rest) { return net::HttpReply{.body = status_document(*result)}; }},
           {"/v1/report", [&](Rest) { return net::HttpReply{.body = result->report_json}; }},
           {"/v1/health", [&](Rest) { return health(*result); }},
+          {"/v1/tickets/", [&](Rest id) { return ticket_page(*result, id); }},
           {"/v1/hosts/", [&](Rest name) { return host_page(*result, controls, name); }}};
 }
 

@@ -91,13 +91,21 @@ Json events(const protocol::DocumentRequest& request, const RoundResult& result,
   const bool known = !directory || !found.parts.empty();
   const HistoryReader::Filter filter = filter_of(found.parts, now - request.seconds);
   const std::size_t limit = std::min(request.limit, kMostEvents);
-  std::vector<HistoryEntry> entries = history.entries(filter, known ? limit + 1 : 0);
+  constexpr std::size_t kMostFiltered = 20'000;
+  std::vector<HistoryEntry> entries = history.entries(filter, !known               ? 0
+                                                              : request.to.empty() ? limit + 1
+                                                                                   : kMostFiltered);
+  const Severity least = request.to.empty()        ? Severity::kInfo
+                         : request.to == "warning" ? Severity::kWarning
+                                                   : Severity::kCritical;
+  const bool is_cut = entries.size() == kMostFiltered;
+  std::erase_if(entries, [&](const HistoryEntry& entry) { return entry.peak.severity < least; });
   Json json = {
       {"time", now},
       {"since", filter.since},
       {"known", known},
       {"events", Json::array()},
-      {"more", entries.size() > limit},
+      {"more", is_cut || entries.size() > limit},
       {"offenders", Json::array()},
       {"growth", found.parts.size() == 1 ? growth_of(found.parts[0], history, filter.since, now)
                                          : Json::array()}};

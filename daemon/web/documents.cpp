@@ -157,8 +157,10 @@ std::string status_document(Duration report_age, const std::string& topology_ver
 std::string topology_document(const fabric::Topology& topology, const HostViews& hosts,
                               const std::string& version) {
   LongArray nodes;
-  for (const fabric::Node& node : topology.nodes) {
-    nodes.add(describe_node(node));
+  for (fabric::NodeId id = 0; id < topology.nodes.size(); ++id) {
+    Json node = describe_node(topology.nodes[id]);
+    put_known(node, "fabric", topology.fabric_of(id));
+    nodes.add(node);
   }
   LongArray links;
   for (const fabric::Link& link : topology.links) {

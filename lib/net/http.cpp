@@ -97,9 +97,18 @@ Task<HttpReply> answer(const Site& site, const Request& request, bool from_loopb
   // With a token, not even that is trusted: nginx passes a request on with no trace of itself.
   const bool local = from_loopback && site.access.tokens.all().empty() && is_for_this_host(request);
   if (!local && !site.access.admits(std::string(request[http::field::authorization]))) {
-    co_return refusal(401, site.access.tokens.all().empty()
-                               ? "readers on other hosts need the token of [http] token_file"
-                               : "every reader needs the token of [http] token_file");
+    const std::string why =
+        site.access.tokens.all().empty()
+            ? "no token is configured, so only this host may read: set [http] token_file"
+        : request.count(http::field::authorization) == 0
+            ? "the token is missing: give that of [http] token_file as the password, with any user "
+              "name"
+            : "the token is wrong: it is not that of [http] token_file";
+    if (std::string(request[http::field::accept]).starts_with("text/html")) {
+      co_return HttpReply{401, "ibmedic: " + why + ". Reload the page to try again.\n",
+                          "text/plain; charset=utf-8"};
+    }
+    co_return refusal(401, why);
   }
   if (request.method() != http::verb::get && request.method() != http::verb::head) {
     co_return refusal(405, "this interface is read-only");
@@ -166,7 +175,11 @@ Task<> serve_one(Site& site, Tcp::socket socket) {
   response.set(http::field::cache_control, "no-store");
   response.set("X-Content-Type-Options", "nosniff");
   if (reply.status == 401) {
-    response.set(http::field::www_authenticate, "Basic realm=\"ibmedic\"");
+    // A browser prompts for Basic, again and again, and shows the reason for any other scheme.
+    const bool may_prompt = request && !site.access.tokens.all().empty() &&
+                            request->count(http::field::authorization) == 0;
+    response.set(http::field::www_authenticate,
+                 may_prompt ? "Basic realm=\"ibmedic\"" : "Bearer realm=\"ibmedic\"");
   } else if (reply.status == 405) {
     response.set(http::field::allow, "GET, HEAD");
   }

@@ -56,7 +56,7 @@ void join_flaps(const KnownLink& link, double now, LinkOptions options,
     if (own.code == "link_flapping" && down != outages.end() && down->code == "link_down") {
       down->code = own.code;
       down->severity = own.clearing ? down->severity : std::max(down->severity, own.severity);
-      down->evidence.push_back(std::exchange(down->summary, own.summary));
+      down->evidence.push_back(std::exchange(down->summary, own.summary + " It is down now."));
       down->action = own.action;
     }
   }
