@@ -28,6 +28,7 @@ declare namespace Api {
     until: number;
     reason: string;
     by?: string;
+    allow_jobs?: boolean;
   }
   interface Subject extends Partial<End> {
     kind: "host" | "link" | "switch" | "pair" | "fabric" | "job";
@@ -47,6 +48,7 @@ declare namespace Api {
     clearing?: boolean;
     unchecked?: boolean;
     id?: string;
+    fabric?: string;
     silenced?: Severity;
     jobs?: {id: string, user: string}[];
   }
@@ -61,6 +63,10 @@ declare namespace Api {
     result?: "pass" | "fail";
     silences?: Silence[];
     planned_silences?: Silence[];
+    paused_until?: number;
+    pause_reason?: string;
+    load?: Record<"rounds" | "seconds" | "ports" | "ports_loaded" | "trunks" | "trunks_loaded" | "median_gbps", number>;
+    cabling?: { matched: number } & Record<"miswired" | "missing" | "unplanned", { planned?: End[]; found?: End[] }[]>;
   }
   interface AgentPort {
     device: string;
@@ -72,7 +78,7 @@ declare namespace Api {
   }
   interface Topology {
     version: string;
-    nodes: (End & { kind: string; description?: string })[];
+    nodes: (End & { kind: string; description?: string; fabric?: string })[];
     links: { ends: (Partial<End> & { node: number })[]; rate?: string }[];
     agents: { host: string; ports: AgentPort[] }[];
   }
@@ -82,7 +88,44 @@ declare namespace Api {
     gbps: number;
     mtu: number;
     traits: Record<string, string>;
+    speed?: Speed;
     pings: { sent: number; lost: number; corrupt: number; min_rtt_us: number };
+  }
+  interface Speed {
+    days: { time: number; gbps?: number }[];
+  }
+  interface Gauge {
+    values: number[];
+  }
+  interface CableEnd extends End {
+    serial?: string;
+    fec?: string;
+    module?: { vendor?: string; part?: string; temperature_c?: Gauge; receive_dbm?: Gauge; transmit_dbm?: Gauge };
+    bit_error_rates?: Record<string, number>;
+    recent?: { sending?: number };
+  }
+  interface Cable {
+    ends: CableEnd[];
+    state: string;
+    since?: number;
+    fabric?: string;
+    rate?: string;
+  }
+  interface Part {
+    cables: Cable[];
+    jobs?: { id: string; user: string }[];
+  }
+  interface Way {
+    hops: Cable[];
+    note?: string;
+  }
+  interface Path {
+    rails: { from: End; to: End; there: Way; back: Way }[];
+    notes: string[];
+  }
+  interface Top {
+    rows: { subject: Subject; summary: string; figures: Record<string, number> }[];
+    notes: string[];
   }
   interface Host {
     status: Verdict;

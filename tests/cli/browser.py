@@ -35,8 +35,8 @@ class Browser:
     def close(self) -> None:
         self.driver.quit()
 
-    def resize(self, height: int) -> None:
-        metrics = {"width": WIDTH, "height": height, "deviceScaleFactor": 1, "mobile": False}
+    def resize(self, height: int, width: int = WIDTH) -> None:
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
 
     def open(self, address: str | Path) -> None:

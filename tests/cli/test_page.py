@@ -7,27 +7,12 @@ import json
 import pytest
 from selenium.webdriver import Keys
 
-from tests.cli.browser import Browser
 from tests.cli.openapi import checked
 from tests.cli.program import ROOT, Site, get, run
 from tests.ibsim.fabrics import fat_tree
 
 SELENE = ROOT.parent / "shared/data/topologies/selene-compute.txt"
 MARKUP, FORMULA = "</script><script>alert(1)</script><img src=x>", "=cmd()|'/c calc'!A1,\x1b[2J"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.open("about:blank")
-    chromium.complaints()
-    return chromium
 
 
 @pytest.fixture

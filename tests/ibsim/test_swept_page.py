@@ -12,6 +12,8 @@ def test_the_page_shows_a_cables_counters_and_a_missing_leaf(sim, tree):
     sim.start_opensm(at=tree["node02"].id)
     collector = Collector(sim)
     with closing(Browser()) as browser:
+        browser.open(f"http://127.0.0.1:{HTTP_PORT}/")
+        browser.expect("h1", "No fault in the switches' counters; no host is being probed")
         sim.set_counter(tree["spine1"].id, 2, "SymbolErrorCounter", 500)
         collector.expect("critical link_errors leaf2:3 spine1:2")
         ports = checked("/v1/counters", *get(HTTP_PORT, "/v1/counters"))["ports"]
@@ -30,4 +32,6 @@ def test_the_page_shows_a_cables_counters_and_a_missing_leaf(sim, tree):
         browser.follow(".tile.faulty")
         browser.expect("h1", "leaf3")
         browser.expect(".timeline", "switch_down")
+        browser.search("spine1")
+        browser.expect("#links", "down since")
         assert browser.complaints() == []

@@ -37,6 +37,16 @@ function partLink({kind, id, name}) {
   return html("a", {href: addressOf(kind, id)}, name);
 }
 
+/**
+ * Links of which one is the present choice.
+ * @param {string} label @param {string[][]} options each a value and its words
+ * @param {string} chosen @param {(value: string) => string} address
+ */
+function choices(label, options, chosen, address) {
+  return html("nav", {"aria-label": label}, ...options.map(([value, words]) => html("a",
+    {href: address(value), "aria-current": value === chosen ? "page" : undefined}, words)));
+}
+
 /** @param {string} name */
 function hostLink(name) {
   return partLink({kind: "host", id: name, name});

@@ -75,43 +75,41 @@ const folds = new Map();
 
 /** @param {string} key @param {boolean} open @param {Child[]} summary @param {Child[]} body */
 function fold(key, open, summary, ...body) {
-  const handle = html("summary", {"data-key": key}, ...summary);
-  const details = html("details", {}, handle, ...body);
-  details.open = folds.get(key) ?? open;
-  handle.addEventListener("click", () => folds.set(key, !details.open));
-  return details;
+  return html("details", {"data-key": key, open: folds.get(key) ?? open ? "" : undefined},
+    html("summary", {}, ...summary), ...body);
 }
-
-/** @type {WeakMap<Element, unknown[]>} */
-const sectionKeys = new WeakMap();
 
 /**
- * Keeps the focus, and leaves alone text that is being copied.
- * @param {Section[]} sections
+ * A text with a button that copies it.
+ * @param {string} text @param {"code" | "pre"} tag
  */
-function show(sections) {
-  const main = element("main");
-  if (sections.map(({id}) => id).join() !== [...main.children].map(({id}) => id).join()) {
-    main.replaceChildren(...sections.map(({id}) => html("section", {id})));
-  }
-  sections.forEach(({key, build}, index) => {
-    const node = main.children[index];
-    const old = sectionKeys.get(node);
-    const selection = getSelection();
-    const selected = selection && !selection.isCollapsed && node.contains(selection.anchorNode);
-    if (old && (selected || key.every((part, at) => part === old[at]))) return;
-    const focused = node.contains(document.activeElement) && focusKey(document.activeElement);
-    node.replaceChildren();
-    fill(node, {}, build());
-    sectionKeys.set(node, key);
-    if (focused) {
-      const all = /** @type {NodeListOf<HTMLElement>} */ (node.querySelectorAll("a, summary"));
-      [...all].find((one) => focusKey(one) === focused)?.focus({preventScroll: true});
-    }
-  });
+function copyable(text, tag = "code") {
+  return html("span", {class: "copyable"}, html(tag, {}, text),
+    html("button", {type: "button", class: "copy"}, "Copy"));
 }
 
-/** @param {Element | null} node */
-function focusKey(node) {
-  return node?.getAttribute("data-key") ?? node?.getAttribute("href");
+/**
+ * Elements outlast the code that built them, so one listener serves them all.
+ * @param {Event} event
+ */
+function handleClick(event) {
+  const target = /** @type {Element} */ (event.target);
+  const details = target.closest("summary")?.parentElement;
+  if (details) folds.set(details.dataset.key ?? "", !details.hasAttribute("open"));
+  if (target.matches(".copy") && target.previousSibling) {
+    // The clipboard's own interface needs HTTPS.
+    getSelection()?.selectAllChildren(target.previousSibling);
+    document.execCommand("copy");
+  }
+}
+
+/**
+ * The collector's words, with their commands set apart and their times in the reader's zone.
+ * @param {string} text
+ */
+function prose(text) {
+  const local = text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g,
+    (time) => Number.isNaN(Date.parse(time)) ? time : formatTime(Date.parse(time) / 1000));
+  return html("span", {}, ...local.split(/`([^`]+)`/)
+    .map((part, index) => index % 2 === 1 ? html("code", {}, part) : part));
 }

@@ -91,6 +91,20 @@ class Fabric {
     return this.byGuid.get(guid) ?? this.switches.find(named) ?? this.hosts.get(name ?? "");
   }
 
+  names() {
+    return [...new Set(this.topology.nodes.flatMap(({fabric}) => fabric ?? []))];
+  }
+
+  /** @param {string} name of one of the site's fabrics */
+  only(name) {
+    const {nodes, links, version} = this.topology;
+    const first = nodes.findIndex(({fabric}) => fabric === name);
+    const own = links.filter(({ends}) => nodes[ends[0].node].fabric === name);
+    return new Fabric({version, agents: [], nodes: nodes.filter(({fabric}) => fabric === name),
+      links: own.map(({ends, rate}) =>
+        ({rate, ends: ends.map((end) => ({...end, node: end.node - first}))}))});
+  }
+
   /** @param {Api.End[]} ends */
   cableWith(ends) {
     return this.partAt(ends[0])?.cables.find((cable) => sameLink(cable.ends, ends));

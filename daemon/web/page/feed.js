@@ -11,6 +11,8 @@ class Feed {
   constructor(saved, changed) {
     this.saved = saved;
     this.changed = changed;
+    /** Why the token was refused. Asking again would only make the browser prompt again. */
+    this.refusal = "";
     /** @type {Map<string, {asked: number, busy?: boolean, text?: string, value?: unknown,
      *   failure?: string, answered?: number}>} */
     this.entries = new Map();
@@ -26,7 +28,7 @@ class Feed {
     const entry = this.entries.get(path) ?? {asked: -Infinity};
     this.entries.set(path, entry);
     const wait = entry.failure ? Math.min(seconds, 2 * REFRESH_SECONDS) : seconds;
-    if (!entry.busy && Date.now() - entry.asked >= wait * 1000) {
+    if (!this.refusal && !entry.busy && Date.now() - entry.asked >= wait * 1000) {
       entry.busy = true;
       entry.asked = Date.now();
       fetchReply(path).then((text) => {
@@ -34,6 +36,7 @@ class Feed {
         Object.assign(entry, {failure: undefined, answered: Date.now()});
       }).catch((error) => {
         entry.failure = error.message;
+        if (error.status === 401) this.refusal = error.message;
       }).finally(() => {
         entry.busy = false;
         this.changed();
@@ -79,6 +82,7 @@ class Feed {
 
   /** Empty while the data is fresh. */
   staleness() {
+    if (this.refusal) return `Stopped: ${this.refusal}. Reload the page to give the token.`;
     const report = this.entries.get("report");
     const age = (Date.now() - (report?.answered ?? Date.now())) / 1000;
     if (age > STALE_SECONDS || (report?.failure && age > 2 * REFRESH_SECONDS)) {
@@ -102,7 +106,8 @@ async function fetchReply(path) {
   });
   if (!response.ok) {
     const body = await response.json().catch(() => ({}));
-    throw new Error(body.error ?? `the answer was HTTP ${response.status}`);
+    const error = new Error(body.error ?? `the answer was HTTP ${response.status}`);
+    throw Object.assign(error, {status: response.status});
   }
   return response.text();
 }

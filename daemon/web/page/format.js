@@ -71,6 +71,29 @@ function briefNames(named) {
 /** Puts node9 before node10. */
 const byName = new Intl.Collator("en", {numeric: true}).compare;
 
+/**
+ * In Slurm's notation, such as "gpu[01-04,07],login".
+ * @param {string[]} names
+ */
+function foldHosts(names) {
+  /** @type {Map<string, string[][]>} */
+  const families = new Map();
+  for (const name of [...names].sort(byName)) {
+    const [, stem, digits] = /^(.*?)(\d{0,9})$/.exec(name) ?? [];
+    const key = digits ? `${stem}[` : stem;
+    const runs = families.get(key) ?? [];
+    families.set(key, runs);
+    const run = runs[runs.length - 1];
+    const follows = run && String(Number(run[1]) + 1).padStart(run[0].length, "0") === digits;
+    if (follows) run[1] = digits;
+    else runs.push([digits, digits]);
+  }
+  return [...families].map(([key, runs]) => {
+    const numbers = runs.map(([first, last]) => first === last ? first : `${first}-${last}`).join();
+    return /[,-]/.test(numbers) ? `${key}${numbers}]` : key.replace(/\[$/, "") + numbers;
+  }).join();
+}
+
 /** Each level has a shape and a word as well as a colour. */
 const SIGNS = {critical: "✖", warning: "▲", info: "●", ok: "✔", unknown: "?"};
 

@@ -104,7 +104,7 @@ function heatCanvas(heat, measure, width) {
     readout.textContent = !rows[from] || !rows[to] ? hint :
       `${rows[from].name} → ${rows[to].name}: ${cell ? measure.text(cell) : "not probed"}`;
   });
-  return html("div", {}, canvas, readout);
+  return html("div", {class: "drawing", "data-key": "canvas"}, canvas, readout);
 }
 
 /** @param {Api.Heat} heat @param {Api.Cell[]} cells */
@@ -120,6 +120,19 @@ function worstPairs(heat, {value, text, steps}) {
     .sort((a, b) => value(b) - value(a)).slice(0, WORST_LISTED);
   return worst.length > 0 && table(["Worst, from", "To", ""],
     worst.map((cell) => [rowLink(heat, cell[0]), rowLink(heat, cell[1]), text(cell)]));
+}
+
+/**
+ * With an empty row for each host or leaf that has an agent and no probes.
+ * @param {Api.Heat} heat @param {Fabric} fabric @returns {Api.Heat}
+ */
+function withUnprobed(heat, fabric) {
+  const hosts = [...fabric.hosts.values()].filter(({ports}) => ports);
+  const parts = heat.by === "host" ? hosts : heat.by === "leaf" ? hosts.flatMap(neighboursOf) : [];
+  const shown = new Set(heat.rows.map(({name}) => name));
+  const absent = [...new Set(parts)]
+    .filter((one) => one !== fabric.unknown && !shown.has(one.name));
+  return {...heat, rows: [...heat.rows, ...absent.map(({name, guid}) => ({name, guid}))]};
 }
 
 /** @param {Api.Heat} heat */

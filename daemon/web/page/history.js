@@ -2,6 +2,7 @@
 // Past findings on a timeline, and the parts that fail again and again.
 
 const PERIODS = ["1h", "24h", "7d", "30d", "90d"];
+const SEVERITIES = [["", "All"], ["warning", "Faults"], ["critical", "Critical"]];
 const MOST_EVENTS = 200;
 
 /** @param {Api.Event} event @param {number} from @param {number} to */
@@ -15,11 +16,13 @@ function eventRow({began, ended, worst, finding, changes}, from, to) {
     html("span", {}, badge(worst, finding.code)),
     html("span", {class: "subject"}, endsOf(finding.subject).map(describeEnd).join(" ↔ ") ||
       `The ${finding.subject.kind}`),
-    ended ? html("span", {}, `lasted ${formatSpan(ended - began)}`) :
+    ended ? html("span", {}, changes.length > 0 && `lasted ${formatSpan(ended - began)}`) :
       html("b", {}, ageSince(began), " so far"),
     html("span", {class: "track", "aria-hidden": "true"}, bar),
   ], html("div", {class: "story"},
-    html("p", {}, subjectLink(finding.subject)), html("p", {}, finding.summary),
+    html("p", {}, subjectLink(finding.subject)), html("p", {}, prose(finding.summary)),
+    finding.cut_off_hosts &&
+      html("p", {}, html("b", {}, "Cut off "), hostList(finding.cut_off_hosts)),
     evidenceList(finding),
     table(["Time", "State", "What was seen"], [
       ...changes.map(({time, severity, state, summary}) => [
@@ -38,7 +41,7 @@ function timeline(history, events) {
     html("div", {class: "axis muted", "aria-hidden": "true"},
       html("span", {}, `${formatSpan(history.time - from)} ago`), html("span", {}, "now")),
     ...events.map((event) => eventRow(event, from, history.time)),
-    history.more && muted("There are older ones: choose a part, or run ibmedic history."))];
+    history.more && muted("There are older ones: choose a part or a severity."))];
 }
 
 /** @param {Record<string, string>} filter */
@@ -61,10 +64,17 @@ function weekPath(name, port) {
 function timelineSection(feed, path, concerns) {
   /** @type {Api.Events | undefined} */
   const history = feed.get(path, 4);
-  return {id: "timeline", key: [history, feed.excuse(path)], build: () => [
+  // Milder findings must not push the critical ones off the list.
+  /** @type {Api.Events | undefined} */
+  const critical = history?.more && !feed.saved && !path.includes("severity=critical") ?
+    feed.get(`${path.replace("&severity=warning", "")}&severity=critical`, 10) : undefined;
+  const listed = new Set(history?.events.map(({finding}) => finding.id));
+  const events = () => [...history?.events ?? [],
+    ...(critical?.events ?? []).filter(({finding}) => !listed.has(finding.id))];
+  return {id: "timeline", key: [history, critical, feed.excuse(path)], build: () => [
     html("h2", {}, "Timeline ",
       history && html("small", {}, `the last ${formatSpan(history.time - history.since)}`)),
-    ...history ? timeline(history, history.events.filter(({finding}) => concerns(finding))) :
+    ...history ? timeline(history, events().filter(({finding}) => concerns(finding))) :
       [muted(feed.excuse(path))]]};
 }
 
@@ -79,14 +89,15 @@ function offendersPanel(history) {
 }
 
 /** @param {Feed} feed @returns {Section[]} */
-function historyView(feed, period = "24h") {
-  const path = eventsPath({since: period});
+function historyView(feed, period = "24h", severity = "") {
+  const path = eventsPath({since: period, ...severity ? {severity} : {}});
   const history = feed.get(path, 4);
-  const choices = PERIODS.map((one) => html("a",
-    {href: addressOf("history", one), "aria-current": one === period ? "page" : undefined}, one));
   return [
     {id: "title", key: [], build: () => [html("div", {class: "title"}, html("h1", {}, "History"),
-      !feed.saved && html("nav", {"aria-label": "Period"}, ...choices))]},
+      !feed.saved && choices("Period", PERIODS.map((one) => [one, one]), period,
+        (one) => addressOf("history", one, severity)),
+      !feed.saved && choices("Severity", SEVERITIES, severity,
+        (one) => addressOf("history", period, one)))]},
     {id: "offenders", key: [history], build: () => offendersPanel(history)},
     timelineSection(feed, path, () => true)];
 }

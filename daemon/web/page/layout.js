@@ -44,8 +44,16 @@ function tiersOf(graph) {
       others.filter((other) => count(other) >= 2 * count(one)).length < 2;
   };
   const left = new Set(graph.keys());
+  const leaves = [...left].filter(isLeaf);
+  const spines = new Set(leaves.flatMap((one) => graph.get(one) ?? []));
+  const uplinks = (/** @type {Part} */ one) =>
+    (graph.get(one) ?? []).map(({id}) => id).sort().join();
+  const usual = new Set(leaves.map(uplinks));
+  // One whose hosts are off hangs from the same spines as another leaf, and a core does not.
+  const idle = [...left]
+    .filter((one) => !isLeaf(one) && !spines.has(one) && usual.has(uplinks(one)));
   const tiers = [];
-  for (let tier = [...left].filter(isLeaf); tier.length > 0;) {
+  for (let tier = [...leaves, ...idle]; tier.length > 0;) {
     tiers.push(tier);
     tier.forEach((one) => left.delete(one));
     tier = [...new Set(tier.flatMap((one) => graph.get(one) ?? []))].filter((one) => left.has(one));

@@ -1,27 +1,28 @@
 "use strict";
 // Chooses the view, and keeps it current.
 
-const NARROWEST_MAP = 760;
-
 /**
- * Changes with what the map shows of the findings, and not with their figures.
- * @param {Api.Finding[]} findings
+ * Whether switches' counters are being read.
+ * @param {Feed} feed @param {Api.Report} report
  */
-function marksKey(findings) {
-  return JSON.stringify(findings.map((one) =>
-    [one.code, one.severity, suspectsOf(one), one.cut_off_hosts]));
+function isSwept(feed, report) {
+  return levelOf(report) === "unknown" && feed.get("counters", 60)?.ports.length > 0;
 }
 
 /** @param {Scene} scene @returns {Section[]} */
-function overview({feed, fabric, report}) {
-  const width = Math.max(NARROWEST_MAP, element("main").clientWidth - 80);
+function overview(scene, colour = "", name = "") {
+  const {feed, fabric, report} = scene;
+  const width = mapWidth();
   const heat = feed.get("heat", fabric.switches.length > 100 ? 15 : 4);
+  const swept = isSwept(feed, report);
   return [
-    {id: "verdict", key: [report], build: () => verdictPanel(report)},
-    {id: "findings", key: [report], build: () => findingList(report.findings)},
-    {id: "map", key: [fabric, marksKey(report.findings), width],
-      build: () => mapPanel(fabric, report, width)},
-    {id: "heat", key: [heat, width, isDark()], build: () => heatPanel(heat, width)},
+    {id: "verdict", key: [report, swept], build: () => verdictPanel(report, swept)},
+    holdsSection(report),
+    {id: "acceptance", key: [report], build: () => acceptancePanel(report)},
+    findingsSection(feed, report.findings),
+    ...mapSections(scene, colour, name),
+    {id: "heat", key: [heat, fabric, width, isDark()],
+      build: () => heatPanel(heat && withUnprobed(heat, fabric), width)},
     {id: "notes", key: [report], build: () => notesPanel(report)}];
 }
 
@@ -34,7 +35,9 @@ function messageView(text) {
 function chooseView(scene) {
   const [view, ...words] = currentRoute();
   if (view === "") return overview(scene);
-  if (view === "history") return historyView(scene.feed, words[0]);
+  if (view === "map") return overview(scene, words[0], words[1]);
+  if (view === "path" && words.length === 2) return pathView(scene, words[0], words[1]);
+  if (view === "history") return historyView(scene.feed, words[0], words[1]);
   if (view === "search") return searchView(scene, words[0]);
   if ((view === "host" || view === "switch") && words[0]) return partView(scene, view, words[0]);
   if (view === "link" && words.length >= 4) return linkView(scene, parseEnds(words));
@@ -51,6 +54,19 @@ function setTheme(dark) {
   element("#theme").textContent = dark ? "Light" : "Dark";
 }
 
+/**
+ * The reader's choice, which a browser may refuse to keep.
+ * @param {string} [choice]
+ */
+function keptTheme(choice) {
+  try {
+    if (choice) localStorage.setItem("ibmedic theme", choice);
+    return localStorage.getItem("ibmedic theme");
+  } catch {
+    return choice;
+  }
+}
+
 class App {
   constructor() {
     this.feed = new Feed(JSON.parse(element("#documents").textContent ?? ""), () => this.draw());
@@ -62,7 +78,9 @@ class App {
     const {feed} = this;
     const [status, report, topology] = [feed.status(), feed.report(), feed.topology()];
     if (topology && topology !== this.fabric.topology) this.fabric = new Fabric(topology);
-    const moved = this.shown !== location.hash;
+    // Another colour or fabric on the map is still the overview.
+    const viewOf = (/** @type {string} */ hash) => hash.replace(/^(#\/map\/.*|#\/?)$/, "");
+    const moved = viewOf(this.shown) !== viewOf(location.hash);
     this.shown = location.hash;
     if (moved) element("main").replaceChildren();
     // The verdict does not wait for a large topology.
@@ -88,9 +106,11 @@ class App {
     document.body.classList.toggle("stale", Boolean(stale));
     element("#freshness").textContent =
       `${this.feed.saved ? "Saved" : stale ? "Last heard" : "Live"} · ${formatTime(status.time)}`;
-    document.title = `${stale ? "Stale" : `${SIGNS[report.status]} ${headline(report)}`} · ibmedic`;
+    const verdict = `${SIGNS[levelOf(report)]} ${headline(report, isSwept(this.feed, report))}`;
+    document.title = `${stale ? "Stale" : verdict} · ibmedic`;
     for (const age of document.querySelectorAll("[data-since]")) {
-      age.textContent = formatSpan(this.feed.now() - Number(age.getAttribute("data-since")));
+      const span = formatSpan(this.feed.now() - Number(age.getAttribute("data-since")));
+      updateChildren(age, [new Text(span)]);
     }
   }
 
@@ -125,13 +145,20 @@ class App {
       setTheme(dark);
       draw();
     };
-    system.addEventListener("change", () => theme(system.matches));
-    element("#theme").addEventListener("click", () => theme(!isDark()));
+    system.addEventListener("change", () => keptTheme() || theme(system.matches));
+    element("#theme").addEventListener("click", () => {
+      keptTheme(isDark() ? "light" : "dark");
+      theme(!isDark());
+    });
+    element("main").addEventListener("click", (event) => {
+      handleClick(event);
+      setTimeout(draw);
+    });
     this.listenToSearch();
     addEventListener("hashchange", draw);
     addEventListener("resize", draw);
     if (!this.feed.saved) setInterval(draw, 1000);
-    theme(system.matches);
+    theme(keptTheme() ? keptTheme() === "dark" : system.matches);
   }
 }
 

@@ -34,7 +34,7 @@ function markFaults(fabric, findings) {
     return part;
   };
   /** @type {Mark[]} */
-  const marks = findings.filter(({severity}) => severity !== "info").slice(0, MOST_FAULTS_DRAWN)
+  const marks = findings.slice(0, MOST_FAULTS_DRAWN)
     .flatMap((finding) => suspectsOf(finding).filter(({kind}) => kind !== "pair").map((subject) => {
       const onCable = isOnCable(subject);
       const ends = endsOf(subject);
@@ -180,9 +180,12 @@ function moveFocus(nodes, event) {
   /** @type {SVGElement | undefined} */ (ahead[0]?.node)?.focus();
 }
 
-/** @param {Fabric} fabric @param {Api.Report} report @param {number} width @returns {Child[]} */
-function mapPanel(fabric, report, width) {
-  const {marks, lost} = markFaults(fabric, report.findings);
+/**
+ * @param {Fabric} fabric @param {Api.Finding[]} marked @param {string[]} affected
+ * @param {number} width @returns {Child[]}
+ */
+function mapPanel(fabric, marked, affected, width) {
+  const {marks, lost} = markFaults(fabric, marked);
   const all = [...fabric.hosts.values(), ...lost.filter(({kind}) => kind === "host")];
   const hosts = new Map(all.length > MOST_HOSTS_DRAWN ? [] :
     all.map((host) => [host, neighboursOf(host)[0]]));
@@ -193,7 +196,7 @@ function mapPanel(fabric, report, width) {
   if (layout.tiles.size === 0) return [];
 
   const brief = briefNames(fabric.switches);
-  const cutOff = new Set(report.affected_hosts);
+  const cutOff = new Set(affected);
   const tiles = [...layout.tiles.values()];
   /** @type {Map<Element, Tile>} */
   const nodes = new Map(tiles.map((tile) => {
@@ -203,7 +206,8 @@ function mapPanel(fabric, report, width) {
   }));
   const labeller = new Labeller(tiles.slice(), width, layout.height);
   const faults = marks.map((mark, index) =>
-    drawMark(mark, layout, index < MOST_FAULTS_LABELLED && labeller));
+    drawMark(mark, layout,
+      index < MOST_FAULTS_LABELLED && mark.finding.severity !== "info" && labeller));
   const traced = svg("path", {class: "traced"});
   const hint = "Point at a switch, or use the arrow keys, to see its cables.";
   const readout = html("span", {}, hint);
@@ -239,6 +243,6 @@ function mapPanel(fabric, report, width) {
     marks.some(({finding}) => finding.alternatives.length > 0) && "? one of several suspects");
   return [
     html("h2", {}, "Map ", html("small", {}, `${countOf(all.length, "host")}, ${size}`)),
-    html("div", {class: "panel map"}, html("div", {class: "scroll"}, drawing),
+    html("div", {class: "panel map drawing"}, html("div", {class: "scroll"}, drawing),
       html("div", {class: "caption"}, readout, marks.length > 0 && key))];
 }

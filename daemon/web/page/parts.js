@@ -1,5 +1,5 @@
 "use strict";
-// The views of one host, one switch and one link.
+// The views of one host and one switch.
 
 /** @typedef {{feed: Feed, fabric: Fabric, report: Api.Report}} Scene */
 
@@ -11,49 +11,62 @@ function titlePanel(kind, name, details) {
   return [html("p", {class: "kind"}, kind), html("h1", {}, name), facts(details)];
 }
 
-/** @param {Api.Finding[]} findings @returns {Section} */
-function findingsSection(findings) {
-  return {id: "findings", key: [JSON.stringify(findings)], build: () =>
-    findings.length > 0 ? findingList(findings) :
-      [html("div", {class: "panel"}, muted("No finding names it now."))]};
-}
-
 /** @param {string} title @param {Child} content @param {string} [remark] @returns {Child[]} */
 function titled(title, content, remark) {
   return [html("h2", {}, `${title} `, html("small", {}, remark)),
     html("div", {class: "panel"}, content)];
 }
 
-/** @param {Api.Port[]} ports @returns {Child[]} */
-function portsPanel(ports) {
+/**
+ * @param {Api.Host | undefined} agent @param {Api.Port[]} ports
+ * @param {boolean} blamed whether a finding names the host @returns {Child[]}
+ */
+function portsPanel(agent, ports, blamed) {
+  const stateOf = (/** @type {Api.Port} */ {state, in_use}) =>
+    agent?.agent !== "reporting" ? `not known; last ${state}` :
+      in_use ? state : `${state}, never used`;
   return ports.length === 0 ? [] : titled("Ports", html("div", {},
     table(["Port", "State", "Rate", "MTU", "Address", "Pings", "Lost", "Corrupt", "Quickest"],
       ports.map(({pings, ...port}) => [
-        describePort(port), port.in_use ? port.state : `${port.state}, never used`,
+        describePort(port), stateOf({pings, ...port}),
         `${port.gbps} Gb/s`, String(port.mtu),
         [port.guid, port.lid && `LID ${port.lid}`, port.ip].filter(Boolean).join(", "),
         formatCount(pings.sent),
         `${formatCount(pings.lost)} (${formatLoss(pings.lost, pings.sent)})`,
         formatCount(pings.corrupt), formatLatency(pings.min_rtt_us)])),
+    !blamed && ports.some(({pings}) => pings.lost > 0) &&
+      muted("No finding blames it now. A ping is also lost when the peer or the path is at fault."),
+    ...ports.flatMap((port) => speedPlot(describePort(port), port.speed) || []),
     ...ports.map((port) => Object.keys(port.traits).length > 0 && fold(describePort(port), false,
       [`About ${describePort(port)}`], facts(Object.entries(port.traits))))),
   "with the pings that each has sent since the collector started");
 }
 
-/** @param {Part} part @param {Api.Finding[]} findings @returns {Child[]} */
-function cablesPanel(part, findings) {
-  const rows = part.cables.map((cable) => {
-    const near = cable.parts.indexOf(part);
-    const {ends, parts} = cable;
-    return {cable, own: ends[near] ?? {}, far: ends[1 - near], peer: parts[1 - near]};
-  }).sort((a, b) => byName(describePort(a.own), describePort(b.own)) ||
-    byName(a.peer.name, b.peer.name));
+/**
+ * The topology has the links that are up, and `shown` also those that are not.
+ * @param {Part} part @param {Api.Part | undefined} shown @param {Api.Finding[]} findings
+ * @returns {Child[]}
+ */
+function cablesPanel(part, shown, findings) {
+  const up = part.cables.map(({ends, parts, rate}) => {
+    const near = parts.indexOf(part);
+    return {ends, own: ends[near] ?? {}, far: ends[1 - near], peer: parts[1 - near], state: rate};
+  });
+  const down = (shown?.cables ?? []).filter(({state, ends: [own]}) =>
+    (state === "down" || state === "unused") && !up.some((one) => sameEnd(one.own, own)))
+    .map(({ends, state, since}) => ({
+      ends: ends[1]?.host ? [ends[1], ends[0]] : ends, own: ends[0], far: ends[1],
+      peer: ends[1] && {kind: ends[1].host ? "host" : "switch", name: ends[1].name,
+        id: ends[1].host ?? ends[1].guid ?? ends[1].name},
+      state: since ? `${state} since ${formatTime(since)}` : state}));
+  const rows = [...up, ...down].sort((a, b) => byName(describePort(a.own), describePort(b.own)) ||
+    byName(a.peer?.name ?? "", b.peer?.name ?? ""));
   if (rows.length === 0) return [];
   return titled("Links", table(["Link", "Leads to", "There", "Rate", "Finding"],
-    rows.slice(0, MOST_CABLES_LISTED).map(({cable, own, far, peer}) => [
-      html("a", {href: linkAddress(cable.ends)}, describePort(own) || "link"), partLink(peer),
-      describePort(far ?? {}), cable.rate,
-      worstBadge(findings.filter((finding) => concernsLink(finding, cable.ends)))])),
+    rows.slice(0, MOST_CABLES_LISTED).map(({ends, own, far, peer, state}) => [
+      html("a", {href: linkAddress(ends)}, describePort(own) || "link"), peer && partLink(peer),
+      describePort(far ?? {}), state,
+      worstBadge(findings.filter((finding) => concernsLink(finding, ends)))])),
   rows.length > MOST_CABLES_LISTED ? `the first ${formatCount(MOST_CABLES_LISTED)}` : "");
 }
 
@@ -74,7 +87,8 @@ function countersSection(feed, ends) {
           "all 0"]);
     return titled("Error counters", rows.length === 0 ? muted("All are 0.") :
       table(["Port", "Damaged", "Discarded", "Retrained", "Totals since their last reset"], rows),
-    counters.seconds ? `with their growth in ${formatSpan(counters.seconds)}` : "read once");
+    counters.seconds ? `with their growth in only the last ${formatSpan(counters.seconds)}; ` +
+      "a finding counts over its own, longer time" : "read once");
   }};
 }
 
@@ -88,6 +102,28 @@ function transportPanel(growth) {
 /** @param {Feed} feed @param {Part | undefined} part @returns {Api.Host | undefined} */
 function agentOn(feed, part) {
   return part?.ports && feed.get(`hosts/${encodeURIComponent(part.name)}`, REFRESH_SECONDS);
+}
+
+/**
+ * What `ibmedic show` says of it.
+ * @param {Feed} feed @param {string} name @returns {Api.Part | undefined}
+ */
+function shownPart(feed, name) {
+  return feed.get(`parts?${new URLSearchParams({name})}`, 5)?.parts[0];
+}
+
+/** @param {Api.Report} report @param {string} name @param {Api.Host} [agent] */
+function fitnessOf(report, name, agent) {
+  if (unfitHosts(report).includes(name)) {
+    return badge("critical", report.affected_hosts.includes(name) ? "no: it is cut off" : "no");
+  }
+  const probed = agent?.agent === "reporting" && agent.status !== "unknown" && !report.paused_until;
+  return probed ? badge("ok", "yes") : badge("unknown", "not known: it is not being probed");
+}
+
+/** @param {Api.Part | undefined} shown */
+function jobsOn(shown) {
+  return shown?.jobs && (shown.jobs.map(({id, user}) => `${id} (${user})`).join(", ") || "none");
 }
 
 /**
@@ -108,61 +144,25 @@ function partView({feed, fabric, report}, kind, id) {
   /** @type {Api.Events["growth"]} */
   const growth = feed.get(path, 4)?.growth ?? [];
   const ends = ownEnds(part);
+  const shown = part === fabric.unknown ? undefined : shownPart(feed, part.id);
+  const blamed = findings.some(({severity, silenced}) => (silenced ?? severity) !== "info");
   return [
-    {id: "title", key: [known, part.name, agent?.agent, agent?.drained], build: () =>
+    {id: "title", key: [known, part.name, agent, report, shown], build: () =>
       titlePanel(kind, part.name, [
+        ["Fit for jobs", kind === "host" && fitnessOf(report, part.name, agent)],
         ["Topology", !known && `has no such ${kind} now`], ["GUID", part.guid],
         ["LID", part.lid?.toString()], ["Description", part.description],
         ["Hosts", known?.kind === "switch" && formatCount(hostsOn(part).length)],
         ["Agent", agent ? `${agent.agent}, version ${agent.version}` :
           kind === "host" && !part.ports && "none has reported"],
-        ["Drained", agent?.drained && "by ibmedic"]])},
-    findingsSection(findings),
-    {id: "ports", key: [agent], build: () => portsPanel(agent?.ports ?? [])},
-    {id: "links", key: [known, marksKey(onCables)], build: () => cablesPanel(part, onCables)},
+        ["Drained", agent?.drained && "by ibmedic"], ["Jobs", jobsOn(shown)]])},
+    holdsSection(report, [part]),
+    findingsSection(feed, findings, false),
+    {id: "ports", key: [agent, blamed], build: () => portsPanel(agent, agent?.ports ?? [], blamed)},
+    {id: "links", key: [known, shown, marksKey(onCables)],
+      build: () => cablesPanel(part, shown, onCables)},
     countersSection(feed, ends),
     {id: "transport", key: [JSON.stringify(growth)], build: () => transportPanel(growth)},
     probesSection(feed, [part]),
     timelineSection(feed, path, concerns)];
-}
-
-/**
- * What a technician needs to find one end.
- * @param {Fabric} fabric @param {Api.End} [end]
- */
-function endCard(fabric, end) {
-  if (!end) {
-    return html("div", {class: "panel end"}, html("h3", {}, "Far end"),
-      muted("Not known without a topology."));
-  }
-  const part = fabric.partAt(end);
-  return html("div", {class: "panel end"}, html("h3", {}, part ? partLink(part) : end.name), facts([
-    ["Adapter", end.device], ["Port", end.port?.toString() ?? "not known"], ["GUID", end.guid],
-    ["LID", end.lid?.toString()], ["Description", part?.description]]));
-}
-
-/** @param {Scene} scene @param {Api.End[]} asked @returns {Section[]} */
-function linkView({feed, fabric, report}, asked) {
-  const cable = fabric.cableWith(asked);
-  // Each may know more than the other: a topology.conf has no ports, and an address no LIDs.
-  const ends = asked.map((end) => ({...cable?.ends.find((one) => sameEnd(one, end)),
-    ...Object.fromEntries(Object.entries(end).filter(([, value]) => value)), name: end.name}));
-  ends.push(...cable?.ends.slice(ends.length) ?? []);
-  const concerns = (/** @type {Api.Finding} */ finding) => concernsLink(finding, ends);
-  const parts = ends.flatMap((end) => fabric.partAt(end) ?? []);
-  const hosts = parts.filter(({kind}) => kind === "host");
-  const agent = agentOn(feed, hosts[0]);
-  const ports = (agent?.ports ?? [])
-    .filter((port) => sameEnd({...port, name: ends[0].name}, ends[0]));
-  return [
-    {id: "title", key: [cable], build: () => [
-      ...titlePanel("link", describeLink(ends),
-        [["Rate", cable?.rate], ["Topology", !cable && "has no such link now"]]),
-      html("div", {class: "pair"}, endCard(fabric, ends[0]), endCard(fabric, ends[1]))]},
-    findingsSection(report.findings.filter(concerns)),
-    {id: "ports", key: [agent], build: () => portsPanel(ports)},
-    countersSection(feed, ends),
-    probesSection(feed, hosts.length > 0 ? hosts : parts),
-    timelineSection(feed, weekPath(ends[0].host ?? ends[0].guid ?? ends[0].name, ends[0].port),
-      concerns)];
 }

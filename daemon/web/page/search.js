@@ -1,6 +1,6 @@
 "use strict";
-// The collector's resolver finds a part by any of its spellings. The page adds the hosts and switches
-// whose names or addresses hold the text, which is all that a saved file has.
+// The collector's resolver finds a part by any of its spellings. The page adds the hosts and
+// switches whose names or addresses hold the text, which is all that a saved file has.
 
 const MOST_RESULTS = 100;
 
@@ -54,6 +54,8 @@ function subjectAddress(subject) {
  * @param {Feed} feed @param {Fabric} fabric @param {string} text
  */
 async function searchAddress(feed, fabric, text) {
+  const ends = /^(.+) to (.+)$/.exec(text.trim());
+  if (ends) return addressOf("path", ends[1], ends[2]);
   const reply = feed.saved ? "{}" : await fetchReply(searchPath(text)).catch(() => "{}");
   const {subjects = []} = JSON.parse(reply);
   if (subjects.length === 1) return subjectAddress(subjects[0]);
