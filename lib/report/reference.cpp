@@ -24,10 +24,11 @@ struct SourceText {
 // In the order of EvidenceSource.
 constexpr auto kSources = std::to_array<SourceText>({
     {"pings", "the agents' pings, as the collector or `analyze` judges them",
-     "probes.md#loss-and-delay"},
-    {"own pings", "those that `check` and `probe` send", "probes.md#loss-in-check-and-probe"},
-    {"connections", "the probes that make QPs, connect and transfer", "probes.md#connections"},
-    {"agents", "whether each agent reports and answers", "probes.md#agents"},
+     "how-it-works.md#loss-and-delay"},
+    {"own pings", "those that `check` and `probe` send", "how-it-works.md#loss-in-check-and-probe"},
+    {"connections", "the probes that make QPs, connect and transfer",
+     "how-it-works.md#connections"},
+    {"agents", "whether each agent reports and answers", "how-it-works.md#agents"},
     {"audit", "a host's own ports, PCIe, devices and limits", "host-audit.md"},
     {"counters", "a host's own counters and flaps", "host-audit.md#counters-and-flaps"},
     {"comparison", "a host beside its like, whose common value is the *norm*",

@@ -1,6 +1,6 @@
 """How often the localiser names the injected fault, beside path voting on the same probes.
 
-docs/localisation.md describes the trials. Exits with 1 where a goal is missed.
+docs/performance.md describes the trials. Exits with 1 where a goal is missed.
 """
 
 from __future__ import annotations

@@ -23,6 +23,9 @@ def test_each_link_leads_to_a_file_and_a_heading():
         if not target.exists() or (anchor and anchor not in anchors_of(target))
     ]
     assert broken == []
+    # The packages hold that folder alone.
+    manual = ROOT / "docs"
+    assert [link for link in links if link[0].parent == manual != link[1].resolve().parent] == []
 
 
 def test_the_example_has_each_setting_with_a_value_that_is_accepted(tmp_path):

@@ -13,7 +13,7 @@
 #include "lib/fabric/counters.hpp"
 #include "lib/report/finding.hpp"
 
-// From probes to the cable or switch at fault. docs/localisation.md describes the model.
+// From probes to the cable or switch at fault. docs/how-it-works.md describes the model.
 namespace ibmedic::localise {
 
 // The round trips from one port to another in one window. A pair may have several.

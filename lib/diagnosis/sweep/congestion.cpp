@@ -85,7 +85,7 @@ std::string describe_state(const fabric::DirectionErrors& figures) {
   if (figures.waits()) {
     facts.push_back(fmt::format("waited for {} of the time", format_percent(figures.waiting)));
   }
-  if (figures.sending >= 0) {
+  if (figures.sending >= 0.001F) {
     facts.push_back(fmt::format("sent at {} of its rate", format_percent(figures.sending)));
   }
   if (figures.discarded > 0) {
