@@ -80,7 +80,7 @@ std::uint16_t Collector::start() {
 void Collector::serve_operators() {
   net::serve_http(executor_, config_.collector.http_port, http_access(config_),
                   pages(result_, controls_),
-                  queries(result_, controls_, std::bind_front(&Collector::query, this)));
+                  queries(executor_, result_, controls_, std::bind_front(&Collector::query, this)));
   alerter_.start(config_, executor_, result_);
 }
 

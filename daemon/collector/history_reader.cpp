@@ -148,13 +148,13 @@ std::vector<HistoryReader::Offender> HistoryReader::offenders(const Filter& filt
   }
   std::vector<std::tuple<std::string, UnixTime, UnixTime, std::string, std::int64_t>> offences;
   read([&, fits = RowTest(filter)](const Database& database) {
-    for (Database::Statement rows(
-             database,
-             "SELECT code, names, offender, began, ended,"
-             " CASE code WHEN 'link_flapping' THEN peak ELSE '' END FROM incidents WHERE"
-             " (ended = 0 OR ended >= ?) AND length(offender) > 0"
-             " ORDER BY began",
-             filter.since);
+    for (Database::Statement rows(database,
+                                  "SELECT code, names, offender, began, ended,"
+                                  " CASE CAST(code AS TEXT) WHEN 'link_flapping' THEN peak ELSE '' "
+                                  "END FROM incidents WHERE"
+                                  " (ended = 0 OR ended >= ?) AND length(offender) > 0"
+                                  " ORDER BY began",
+                                  filter.since);
          rows.step();) {
       if (fits(rows) && (!filter.concerns || wanted.contains({rows.number(3), rows.text(0)}))) {
         offences.emplace_back(rows.text(2), rows.number(3), rows.number(4), rows.text(0),

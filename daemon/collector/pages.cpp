@@ -12,6 +12,7 @@
 #include "daemon/collector/documents.hpp"
 #include "daemon/collector/links_document.hpp"
 #include "daemon/collector/metrics_page.hpp"
+#include "daemon/collector/past/port_series.hpp"
 #include "daemon/collector/queue.hpp"
 #include "daemon/common/service.hpp"
 #include "daemon/query/answer.hpp"
@@ -20,6 +21,7 @@
 #include "daemon/web/page.hpp"
 #include "lib/async/worker.hpp"
 #include "lib/base/moment.hpp"
+#include "lib/fabric/scanner.hpp"
 
 namespace ibmedic::collector {
 namespace {
@@ -146,15 +148,67 @@ class Press {
   Worker worker_{1};
 };
 
+// Keeps the ports' series on a thread of its own, since a large fabric has 200,000 ports.
+class SeriesPage {
+ public:
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine's
+  static Task<> follow(std::shared_ptr<SeriesPage> self,
+                       const std::shared_ptr<const RoundResult>* result) {
+    for (std::weak_ptr<const fabric::Counters> last;;) {
+      const std::shared_ptr<const FabricView> view = (*result)->fabric;
+      if (view->readings[0].counters != last.lock() || view->readings.size() > 1) {
+        last = view->readings[0].counters;
+        co_await self->use([view](PortSeries& series) {
+          series.take(*view, unix_now());
+          return std::string();
+        });
+      }
+      co_await sleep_for(10s);
+    }
+  }
+
+  Task<net::HttpReply> answer(net::HttpQuery parameters) {
+    const auto guid = fabric::Scanner(parameters["guid"]).hex();
+    const auto port = fabric::Scanner(parameters["port"]).decimal(UINT8_MAX);
+    if (!guid || !port) {
+      co_return net::refusal(400, "the parameters are guid and port");
+    }
+    const fabric::PortKey key{*guid, static_cast<fabric::PortNumber>(*port)};
+    co_return co_await use([key](const PortSeries& series) { return series.document(key); });
+  }
+
+ private:
+  Task<net::HttpReply> use(std::function<std::string(PortSeries&)> work) {
+    try {
+      const auto turn = co_await queue_.enter();
+      co_return net::HttpReply{.body = co_await worker_.run(
+                                   "the ports' series",
+                                   [this, work] {
+                                     yield_to_loop();
+                                     return work(series_);
+                                   },
+                                   1min)};
+    } catch (const Error& error) {
+      co_return failure_reply(503, error);
+    }
+  }
+
+  PortSeries series_;
+  Queue queue_;
+  Worker worker_{1};
+};
+
 net::HttpReply web_page() {
   return {.body = web::render_page(), .content_type = "text/html; charset=utf-8"};
 }
 
 }  // namespace
 
-net::HttpQueries queries(const std::shared_ptr<const RoundResult>& result, const Controls& controls,
-                         const Ask& ask) {
+net::HttpQueries queries(const Executor& executor, const std::shared_ptr<const RoundResult>& result,
+                         const Controls& controls, const Ask& ask) {
   const auto press = std::make_shared<Press>(result);
+  const auto series = std::make_shared<SeriesPage>();
+  spawn(executor, SeriesPage::follow(series, &result));
   const auto printed = [press](std::string (*document)(const RoundResult&)) {
     return [press, document](const net::HttpQuery&) {
       return press->print(
@@ -173,6 +227,7 @@ net::HttpQueries queries(const std::shared_ptr<const RoundResult>& result, const
           {"/v1/parts", std::bind_front(document_page, ask, Kind::kShow)},
           {"/v1/path", std::bind_front(document_page, ask, Kind::kPath)},
           {"/v1/top", std::bind_front(document_page, ask, Kind::kTop)},
+          {"/v1/series", std::bind_front(&SeriesPage::answer, series)},
           {"/v1/topology", printed(topology_document)},
           {"/v1/counters", printed(counters_document)},
           {"/v1/links", printed(links_document)},

@@ -11,7 +11,7 @@ net::HttpRoutes pages(const std::shared_ptr<const RoundResult>& result, const Co
 
 // The part of it that takes a while. `ask` reaches the analysis.
 using Ask = std::function<Task<protocol::Message>(protocol::Message)>;
-net::HttpQueries queries(const std::shared_ptr<const RoundResult>& result, const Controls& controls,
-                         const Ask& ask);
+net::HttpQueries queries(const Executor& executor, const std::shared_ptr<const RoundResult>& result,
+                         const Controls& controls, const Ask& ask);
 
 }  // namespace ibmedic::collector

@@ -94,6 +94,7 @@ declare namespace Api {
   interface Speed {
     days: { time: number; gbps?: number }[];
   }
+  type Series = Record<"raw" | "sending", number[][]>;
   interface Gauge {
     values: number[];
   }
@@ -102,7 +103,6 @@ declare namespace Api {
     fec?: string;
     module?: { vendor?: string; part?: string; temperature_c?: Gauge; receive_dbm?: Gauge; transmit_dbm?: Gauge };
     bit_error_rates?: Record<string, number>;
-    recent?: { sending?: number };
   }
   interface Cable {
     ends: CableEnd[];

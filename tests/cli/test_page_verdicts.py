@@ -167,3 +167,31 @@ def test_behind_a_proxy_a_refusal_says_what_is_wrong_with_the_token(site, browse
         with site.daemon("collector"):
             browser.expect("#stale", "Reload the page")
             browser.open("about:blank")
+
+
+def test_what_a_host_last_said_is_not_taken_for_its_state(crowd, browser):
+    browser.search("node0001")
+    browser.expect("#ports", "active")
+    crowd.close()
+    browser.expect("#ports", "not known; last active")
+    browser.expect("#title", "not known: it is not being probed")
+
+
+def test_remarks_are_folded_and_each_fabric_has_its_map(site, browser):
+    for name, leaves in ("compute", 3), ("storage", 2):
+        text = fat_tree(leaves, 2, 2).text()
+        if name == "storage":
+            text = text.replace("2c90", "2c91").replace("leaf", "store").replace("spine", "top")
+        (site.folder / name).write_text(text)
+    blocks = "".join(
+        f'[[fabric]]\nname = "{name}"\ntopology = "{name}"\nsweep = false\n'
+        for name in ("compute", "storage")
+    )
+    site.configure(more=blocks, ports=0)
+    with site.daemon("collector"), site.daemon("agent"):
+        browser.open(f"http://127.0.0.1:{site.http}/")
+        browser.expect("#findings > details:not([open]) > summary", "1 remark")
+        browser.expect("#map h2", "9 switches")
+        browser.follow("nav[aria-label='Fabric'] a:last-child")
+        browser.expect("#map h2", "4 switches")
+        browser.open("about:blank")

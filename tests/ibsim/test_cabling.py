@@ -1,9 +1,11 @@
 """Cabling, as the collector sweeps a fabric on which somebody works."""
 
 import json
+from contextlib import closing
 
 import pytest
 
+from tests.cli.browser import Browser
 from tests.ibsim.collector import Collector
 from tests.ibsim.fabrics import rail_tree
 from tests.ibsim.outputs import verdicts
@@ -69,7 +71,12 @@ def test_accept_checks_the_cabling_and_never_passes_what_it_could_not_load(sim, 
     report = json.loads(done.stdout)
     assert (done.returncode, report["result"]) == (1, "fail")
     assert "critical cable_miswired" in str(verdicts(report))
-    assert "each other's ports" in page.read_text()
+    with closing(Browser()) as browser:
+        browser.open(page)
+        browser.expect("h1", "FAIL")
+        browser.expect(".finding", "each other's ports")
+        browser.expect("#acceptance td", "miswired")
+        browser.screenshot(sim.folder / "accept.png")
     assert "cable_miswired" in collector.command(*accept, "--load", "0s", "--format=csv").stdout
 
 

@@ -6,11 +6,14 @@ import json
 import lzma
 import random
 import subprocess
+from contextlib import closing
 
 import pytest
 
+from tests.cli.browser import Browser
 from tests.cli.openapi import checked
-from tests.ibsim.collector import Collector
+from tests.cli.program import get
+from tests.ibsim.collector import HTTP_PORT, Collector
 from tests.ibsim.fabrics import REAL_TOPOLOGIES, Fabric
 from tests.ibsim.outputs import PROGRAM, verdicts
 from tests.ibsim.responder import GENERAL_INFO, REGISTER, Port, Responder
@@ -227,3 +230,21 @@ def test_a_real_fabrics_rates_give_its_27_ports(simulate):
     named = [one["summary"].split(" receives")[0] for one in report["findings"]]
     assert sorted(named) == sorted(name for _, name in past) and len(past) == 27
     assert named[0] == max(past)[1]
+
+
+def test_the_page_shows_a_cables_module_and_its_bit_errors_over_time(sim, responder):
+    collector = Collector(sim)
+    port = responder["leaf2"].ports[2]
+    port.rates = (1e-3, 0, 0)
+    advance(responder, collector, 300)
+    with closing(Browser()) as browser:
+        browser.open(f"http://127.0.0.1:{HTTP_PORT}/#/map/ber")
+        browser.expect(".mark.warning", "port 2")
+        browser.follow("#worst a")
+        browser.expect(".end", port.serial)
+        browser.expect(".end", "°C")
+        browser.expect("#plots figcaption", "Raw bit error rate at leaf2 port 2: 1e-3")
+        browser.screenshot(sim.folder / "cable.png")
+        assert browser.complaints() == []
+    guid = ends(collector)["leaf2", 2]["guid"]
+    assert checked("/v1/series", *get(HTTP_PORT, f"/v1/series?guid={guid}&port=2"))["raw"]

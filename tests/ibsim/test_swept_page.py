@@ -34,4 +34,25 @@ def test_the_page_shows_a_cables_counters_and_a_missing_leaf(sim, tree):
         browser.expect(".timeline", "switch_down")
         browser.search("spine1")
         browser.expect("#links", "down since")
+
+        sim.relink(tree["leaf3"].id)
+        browser.follow("a[href='#/history']")
+        browser.expect(".timeline summary", "lasted")
+        browser.expect(".story", "Cut off node05, node06")
         assert browser.complaints() == []
+
+
+def test_a_flapping_link_that_is_down_says_so_and_each_flap_counts(sim, tree):
+    sim.start_opensm(at=tree["node02"].id)
+    collector = Collector(sim)
+    sim.set_counter(tree["spine1"].id, 2, "LinkDownedCounter", 4)
+    collector.expect("critical link_flapping leaf2:3 spine1:2")
+    sim.unlink(tree["spine1"].id, 2)
+    with closing(Browser()) as browser:
+        browser.open(f"http://127.0.0.1:{HTTP_PORT}/")
+        browser.expect(".finding", "It is down now.")
+        browser.follow(".finding h3 a")
+        browser.expect("#title", "down since")
+        browser.follow("a[href='#/history']")
+        browser.expect("#offenders", "leaf2")
+        assert int(browser.texts("#offenders td:nth-child(2)")[0]) >= 4

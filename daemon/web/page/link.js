@@ -61,7 +61,7 @@ function linkView({feed, fabric, report}, asked) {
       html("div", {class: "pair"}, endCard(fabric, full[0]), endCard(fabric, full[1]))]},
     holdsSection(report, ends),
     findingsSection(feed, findings, false),
-    {id: "plots", key: [shown], build: () => read ? cablePlots(read, feed.now()) : []},
+    plotsSection(feed, full),
     {id: "ports", key: [agent, findings.length],
       build: () => portsPanel(agent, ports, findings.length > 0)},
     countersSection(feed, ends),

@@ -2,7 +2,6 @@
 // Figures over time.
 
 const PLOT = {width: 560, height: 110, left: 64, top: 8};
-const MOST_SAMPLES = 720;
 
 /**
  * @param {string} title @param {number[][]} points each a time and a value, oldest first
@@ -37,29 +36,21 @@ function speedPlot(name, speed) {
     plot(`${name}, measured by day`, points, (gbps) => `${Number(gbps.toPrecision(3))} Gb/s`);
 }
 
-/**
- * The collector keeps only the latest of these, so the page keeps what it has seen.
- * @type {Map<string, number[][]>}
- */
-const samples = new Map();
-
-/** @param {Api.Cable} cable @param {number} now @returns {Child[]} */
-function cablePlots({ends}, now) {
-  /**
-   * @param {string} title @param {number | undefined} value
-   * @param {(value: number) => string} format
-   */
-  const sampled = (title, value, format) => {
-    if (value === undefined) return [];
-    const points = [...samples.get(title) ?? [], [now, value]].slice(-MOST_SAMPLES);
-    samples.set(title, points);
-    return plot(title, points, format);
-  };
-  const plots = ends.flatMap((end) => [
-    sampled(`Raw bit error rate at ${describeEnd(end)}`, end.bit_error_rates?.raw,
-      (rate) => rate === 0 ? "0" : rate.toExponential(1)),
-    sampled(`Traffic from ${describeEnd(end)}`, end.recent?.sending,
-      (share) => `${Math.round(100 * share)}%`)].flat());
-  return plots.length === 0 ? [] :
-    titled("Over time", html("div", {class: "pair"}, ...plots), "since this page was opened");
+/** @param {Feed} feed @param {Api.End[]} ends @returns {Section} */
+function plotsSection(feed, ends) {
+  /** @type {(Api.Series | undefined)[]} */
+  const series = ends.map(({guid, port}) =>
+    guid && port ? feed.get(`series?guid=${guid}&port=${port}`, 10) : undefined);
+  return {id: "plots", key: [series[0], series[1]], build() {
+    const plots = ends.flatMap((end, side) => {
+      const [raw, sending] = [series[side]?.raw ?? [], series[side]?.sending ?? []];
+      return [
+        raw.length > 0 && plot(`Raw bit error rate at ${describeEnd(end)}`, raw,
+          (rate) => rate === 0 ? "0" : rate.toExponential(0)),
+        sending.length > 0 && plot(`Traffic from ${describeEnd(end)}`, sending,
+          (share) => `${Math.round(100 * share)}%`)].filter(Boolean);
+    });
+    return plots.length === 0 ? [] : titled("Over time", html("div", {class: "pair"}, ...plots),
+      "the highest of each 10 min, for a day");
+  }};
 }
