@@ -26,7 +26,8 @@ def ibstatus(device, state="Active", physical="LinkUp", lid=7, rate=200):
 
 def devinfo(device, state="Active", physical="", lid=7, rate=0):
     return (
-        f"hca_id:\t{device}\n\tboard_id:\tMT_1\n\t\tport:\t1\n\t\t\tstate:\tPORT_{state.upper()} (1)\n"
+        f"hca_id:\t{device}\n\tboard_id:\tMT_1\n\t\tport:\t1\n"
+        f"\t\t\tstate:\tPORT_{state.upper()} (1)\n"
         f"\t\t\tsm_lid:\t1\n\t\t\tport_lid:\t{lid}\n\t\t\tlink_layer:\tInfiniBand\n"
     )
 
@@ -128,7 +129,8 @@ def iblinkinfo(one_line, slow=False, lidless=False):
             narrow = slow and "g2" in (name, far)
             text += f" {1 if narrow else 4}X 25.78125 Gbps Active/  LinkUp)==>  "
             text += f"{ends[far][0]:#018x} " * one_line
-            text += f'{ends[far][1]:6} {far_port:4}[  ] "{described[far]}" ({"Could be 4X" * narrow} )\n'
+            text += f'{ends[far][1]:6} {far_port:4}[  ] "{described[far]}" '
+            text += f'({"Could be 4X" * narrow} )\n'
     return text
 
 
@@ -153,7 +155,8 @@ def test_iblinkinfo_is_a_topology(tmp_path, one_line):
 
 def test_slurms_yaml_gives_its_default_tree(tmp_path):
     def tree(hosts, more=""):
-        return f"- topology: t\n{more}  tree:\n    switches:\n      - switch: s1\n        nodes: {hosts}\n"
+        switches = f"    switches:\n      - switch: s1\n        nodes: {hosts}\n"
+        return f"- topology: t\n{more}  tree:\n{switches}"
 
     block = "- topology: b\n  block:\n    blocks:\n      - block: b1\n        nodes: a[1-4]\n"
     text = "---\n" + block + tree("a[1-2]") + tree("a[1-5]", "  cluster_default: true\n")
