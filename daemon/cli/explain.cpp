@@ -170,12 +170,12 @@ std::vector<std::string> take_job(const slurm::JobRecord& job, ExplainOptions& o
 
 }  // namespace
 
-int run_explain(const Context& context, const ExplainOptions& given) {
-  ExplainOptions options = given;
+int run_explain(const Context& context, const ExplainOptions& options) {
+  ExplainOptions chosen = options;
   const auto job = options.job.empty() ? std::nullopt : std::optional(slurm::find_job(options.job));
   const std::vector<std::string> job_notes =
-      job ? take_job(*job, options) : std::vector<std::string>();
-  if (!job && options.logs.empty() && isatty(STDIN_FILENO) != 0) {
+      job ? take_job(*job, chosen) : std::vector<std::string>();
+  if (!job && chosen.logs.empty() && isatty(STDIN_FILENO) != 0) {
     throw Error("name the job's log, as in `ibmedic explain slurm-1234.out`, or pipe it in");
   }
   // Before the logs, which may take long to read.
@@ -188,7 +188,7 @@ int run_explain(const Context& context, const ExplainOptions& given) {
   {
     Progress progress;
     joblog::read_jobs(
-        options.logs.empty() && !job ? std::vector<std::string>{"-"} : options.logs,
+        chosen.logs.empty() && !job ? std::vector<std::string>{"-"} : chosen.logs,
         {.on_file = [&](const std::string& path) { progress.show("Reading " + path); },
          .on_job = [&](const std::string& number,
                        joblog::Log log) { jobs.add(number, std::move(log)); },
@@ -204,7 +204,7 @@ int run_explain(const Context& context, const ExplainOptions& given) {
   if (jobs.only_ports && ports.has_evidence) {
     return print_report_as(options.format, context, std::move(ports));
   }
-  add_job_history(context.config, jobs.latest, known, period_of(options, jobs.latest),
+  add_job_history(context.config, jobs.latest, known, period_of(chosen, jobs.latest),
                   job ? job->hosts : std::vector<std::string>(), jobs.explanation);
   jobs.outcomes[jobs.latest_index].second.report = std::move(jobs.explanation.report);
   Report report = jobs.report();

@@ -123,13 +123,13 @@ std::string describe_candidate(const Part& part) {
 
 }  // namespace
 
-Resolution find_parts(const Directory& directory, std::string_view given) {
-  if (given.size() > 64 << 10) {
+Resolution find_parts(const Directory& directory, std::string_view text) {
+  if (text.size() > 64 << 10) {
     throw NoSuchPart("a part's name, or a hostlist, has at most 64 KiB");
   }
-  const std::string text(trim(given));
-  Resolution found = find_one(directory, text);
-  const std::string list = text.substr(0, text.find(' '));
+  const std::string spelling(trim(text));
+  Resolution found = find_one(directory, spelling);
+  const std::string list = spelling.substr(0, spelling.find(' '));
   if (!found.parts.empty() || list.find_first_of("[,") == std::string::npos) {
     return found;
   }
@@ -141,7 +141,7 @@ Resolution find_parts(const Directory& directory, std::string_view given) {
   }
   found.is_list = true;
   for (const std::string& name : names) {
-    const std::string one = name + text.substr(list.size());
+    const std::string one = name + spelling.substr(list.size());
     Resolution own = one.size() > kLongestSpelling ? Resolution() : find_by_name(directory, one);
     require_clear(own, one);
     found.unknown.resize(found.unknown.size() + (own.parts.empty() ? 1 : 0), one);

@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 
+#include <algorithm>
+
 #include "lib/fabric/names.hpp"
 
 namespace ibmedic::joblog {

@@ -3,9 +3,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 #include <map>
+#include <span>
 
 #include "lib/base/error.hpp"
 #include "lib/joblog/read.hpp"
