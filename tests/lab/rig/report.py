@@ -170,7 +170,8 @@ class Watch:
 
     def verify(self) -> None:
         if self.false_blame is not None:
-            raise AssertionError(f"false blame: {self.false_blame}")
+            course = "".join(f"\n{seconds:6.1f} s: {state}" for seconds, state in self.timeline)
+            raise AssertionError(f"false blame: {self.false_blame}{course}")
 
     def _poll(self) -> None:
         while not self._closed.wait(POLL_SECONDS):

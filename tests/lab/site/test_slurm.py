@@ -104,7 +104,7 @@ def test_healthy_nodes_start_jobs_with_the_collector_down_and_a_peer_broken(
 
 
 def test_an_upgrade_restarts_the_daemons_and_keeps_configuration_key_and_state(
-    installation, hosts, watch
+    installation, hosts, slurm, watch
 ):
     head = hosts[0]
     kept = "cat /etc/ibmedic/*; stat -c %i /var/lib/ibmedic/agent.db /var/lib/ibmedic/collector.db"
