@@ -56,6 +56,8 @@ function mapSections({feed, fabric, report}, colour, name) {
           choices("Fabric", [["", "All fabrics"], ...names.map((one) => [one, one])], name,
             (one) => addressOf("map", colour, one)))]},
     {id: "map", key: [fabric, name, marksKey(marked), cutOff.join(), width], build() {
+      // Until the topology has come, each switch that a finding names would seem to be missing.
+      if (!feed.topology()) return [];
       const shown = name ? fabric.only(name) : fabric;
       const own = marked.filter(({subject, fabric: its}) => !name || its === name ||
         (!its && endsOf(subject).some((end) => shown.partAt(end))));
