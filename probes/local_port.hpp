@@ -19,11 +19,12 @@ struct LocalPort {
   rdma::PathOptions path;
   Epoch epoch = 0;
 
-  bool busy = false;         // it carries a job's traffic
-  bool load_unknown = true;  // it may do so unseen
-  Activity transfers;        // the probes' own, to or from it
-  Activity streams;          // those of them that fill the link for a while
-  Activity loads;            // of `accept` and `verify`
+  bool busy = false;            // it carries a job's traffic
+  bool load_unknown = true;     // it may do so unseen
+  Activity transfers;           // the probes' own, to or from it
+  Activity streams;             // those of them that fill the link for a while
+  Activity loads;               // of `accept` and `verify`
+  std::uint64_t datagrams = 0;  // pings and replies, either way, since `busy` was judged
   bool closed = false;
   Signal closing;
 

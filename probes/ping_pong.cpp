@@ -102,6 +102,7 @@ void PingPong::reclaim_sends() {
 
 void PingPong::handle(const rdma::Completion& arrival) {
   require_ok(arrival);
+  ++port_->datagrams;
   const Instant arrived = Clock::now();
   const auto datagram = decode(channel_.buffer().bytes().subspan(
       payload_offset(arrival.id), std::max<std::size_t>(arrival.bytes, kGrhBytes) - kGrhBytes));
@@ -251,6 +252,7 @@ void PingPong::send(std::size_t slot, Datagram datagram, std::size_t size,
     rdma::post_send(channel_.qp(), slot, channel_.buffer().piece(payload_offset(slot), size),
                     rdma::datagram_request(address.get(), qpn));
     slots_[slot] = {std::move(address), datagram.sequence};
+    ++port_->datagrams;
   } catch (const Error& error) {
     give_up(error);
   }

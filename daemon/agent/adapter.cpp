@@ -9,6 +9,7 @@
 #include "lib/host/limits.hpp"
 #include "lib/mad/subnet_manager.hpp"
 #include "probes/discovery.hpp"
+#include "probes/traffic.hpp"
 
 namespace ibmedic::agent {
 namespace {
@@ -273,8 +274,6 @@ Task<> Adapter::await_closing(std::weak_ptr<Adapter> weak, probes::PortPtr port)
 }
 
 Task<> Adapter::measure_traffic(Port& port) {
-  constexpr double kBusyShare = 0.02;
-  constexpr double kBusyPackets = 1000;  // a second, where the adapter counts no bytes
   const Instant now = Clock::now();
   const auto before =
       std::exchange(port.traffic, co_await reader_.run("reading counters", [info = port.info] {
@@ -284,20 +283,8 @@ Task<> Adapter::measure_traffic(Port& port) {
   if (!port.traffic.bytes && !port.traffic.packets && !before.bytes && !before.packets) {
     port.traffic_read += kReadRefusedEvery;
   }
-  const auto rate = [&](std::optional<std::uint64_t> from, std::optional<std::uint64_t> to) {
-    return from && to > from ? static_cast<double>(*to - *from) / to_seconds(now - since) : 0;
-  };
-  const bool busy =
-      rate(before.bytes, port.traffic.bytes) * 8 > kBusyShare * port.info.gbps * 1e9 ||
-      rate(before.packets, port.traffic.packets) > kBusyPackets;
-  if (!port.live()) {
-    co_return;
-  }
-  // A short transfer of the probes' own is far below the share, but not below the count of packets.
-  probes::LocalPort& local = *port.pings->port();
-  if (!busy || !(port.traffic.bytes ? local.streams : local.transfers).since(since)) {
-    local.busy = busy;
-    local.load_unknown = !before.whole || !port.traffic.whole;
+  if (port.live()) {
+    probes::judge_traffic(before, port.traffic, since, now, *port.pings->port());
   }
 }
 

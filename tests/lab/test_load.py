@@ -76,7 +76,8 @@ def test_a_host_that_was_drained_twice_stays_out_until_its_cable_passes(lab, clu
         assert failure.status == 1
         assert [fault.place for fault in failure.report.faults] == [link(broken)]
     assert drain_verdict("drained").startswith("keep")
-    assert cluster.ask(hosts[0], f"verify {broken} --load 6s").status == 0
+    proof = cluster.ask(hosts[0], f"verify {broken} --load 6s")
+    assert proof.status == 0, proof.report["notes"]
     watch.until("its release", lambda report: not report["bad_hosts"], 5)
     watch.until("its return", lambda _: drain_verdict("drained") == "fit\n", 15)
     assert "verified" in hosts[0].run(f"ibmedic history {broken}").stdout
