@@ -16,6 +16,9 @@ constexpr std::uint16_t kReply = 1;
 constexpr std::uint16_t kDamaged = 2;
 constexpr std::uint16_t kLeaving = 4;
 constexpr std::uint16_t kNeedsGrh = 8;
+constexpr std::uint16_t kLoses = 16;
+constexpr unsigned kFlowShift = 8;
+constexpr unsigned kHopsShift = 12;
 
 struct Header {
   endian::big_uint32_t magic;
@@ -42,7 +45,8 @@ static_assert(sizeof(Headers) == 104 && sizeof(Headers) <= kSmallProbeBytes);
 void encode(const Datagram& datagram, std::span<std::byte> bytes) {
   const std::uint16_t flags = (datagram.reply ? kReply : 0) | (datagram.damaged ? kDamaged : 0) |
                               (datagram.leaving ? kLeaving : 0) |
-                              (datagram.needs_grh ? kNeedsGrh : 0);
+                              (datagram.needs_grh ? kNeedsGrh : 0) | (datagram.loses ? kLoses : 0) |
+                              (datagram.flow << kFlowShift) | (datagram.hops << kHopsShift);
   Header header{kMagic,
                 flags,
                 datagram.lid,
@@ -83,7 +87,10 @@ std::optional<Datagram> decode(std::span<const std::byte> bytes) {
                   .qpn = reply ? 0 : figure,
                   .lid = header.lid,
                   .gid = header.gid,
-                  .needs_grh = (header.flags & kNeedsGrh) != 0};
+                  .needs_grh = (header.flags & kNeedsGrh) != 0,
+                  .flow = static_cast<Flow>((header.flags >> kFlowShift) % kMostFlows),
+                  .hops = static_cast<std::uint8_t>((header.flags >> kHopsShift) % (kMostHops + 1)),
+                  .loses = (header.flags & kLoses) != 0};
 }
 
 }  // namespace ibmedic::probes

@@ -23,6 +23,10 @@ struct Datagram {
   std::uint16_t lid = 0;
   Gid gid{};
   bool needs_grh = false;
+  // These are of a routed pair.
+  Flow flow = 0;          // which its reply takes too
+  std::uint8_t hops = 0;  // the routers that the receiver's last datagram passed; 0: not known
+  bool loses = false;     // the flow has just lost a ping, so its way back is worth a trace
 };
 
 // Fills all of `bytes`, which are at least kSmallProbeBytes.

@@ -50,6 +50,11 @@ std::vector<PortInfo> read_ports(const std::string& device,
 
 host::AdapterFacts read_facts(const std::string& device) {
   host::AdapterFacts facts = host::Sysfs().facts(device);
+  for (auto& [number, qos] : facts.qos) {
+    for (const auto& wire : host::Sysfs().interfaces_of({.device = device, .number = number})) {
+      qos.dcb = qos.dcb ? qos.dcb : host::read_dcb(host::interface_name(wire));
+    }
+  }
   if (utsname system{}; uname(&system) == 0) {
     facts.traits[trait::kKernel] = system.release;
   }
@@ -66,7 +71,7 @@ host::AdapterFacts read_facts(const std::string& device) {
 
 host::Surroundings read_surroundings(const host::Sysfs& sysfs, const std::string& dev,
                                      const std::vector<std::string>& exclude) {
-  host::Surroundings around = sysfs.surroundings(dev);
+  host::Surroundings around = sysfs.surroundings(dev, exclude);
   std::erase_if(around.bare_adapters, [&](const host::BareAdapter& adapter) {
     return host::matches(exclude, adapter.address);
   });

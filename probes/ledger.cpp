@@ -14,7 +14,8 @@ Tally Ping::tally() const {
           .sent_large = large,
           .lost_large = large && !rtt_us,
           .corrupt = damaged,
-          .min_rtt_us = rtt_us.value_or(0)};
+          .min_rtt_us = rtt_us.value_or(0),
+          .flow = flow};
 }
 
 std::shared_ptr<Ping> Ledger::add(Ping ping) {
@@ -31,8 +32,9 @@ Ping* Ledger::find(std::uint32_t sequence) const {
 Tally Ledger::tally_of(const Ping& ping) const {
   Tally tally = ping.tally();
   if (!ping.rtt_us) {
-    const auto next = std::ranges::find_if(
-        pending_, [&](const auto& later) { return later->peer == ping.peer && later->rtt_us; });
+    const auto next = std::ranges::find_if(pending_, [&](const auto& later) {
+      return later->peer == ping.peer && later->flow == ping.flow && later->rtt_us;
+    });
     tally.min_rtt_us = next == pending_.end() ? 0 : (*next)->rtt_us.value_or(0);
   }
   return tally;

@@ -18,6 +18,7 @@ struct Ping {
   std::optional<std::uint64_t> sent_timestamp;  // by the adapter's clock
   std::optional<float> rtt_us;
   bool damaged = false;
+  Flow flow = 0;
 
   // With no reply yet, it counts as lost.
   Tally tally() const;

@@ -15,7 +15,7 @@ constexpr std::size_t kMostContacts = 1024;
 
 std::size_t slot_bytes(const PortInfo& port) { return kGrhBytes + port.address.mtu; }
 
-PortAddress sender_of(const Datagram& datagram) {
+PortAddress origin_of(const Datagram& datagram) {
   return {.lid = datagram.lid, .gid = datagram.gid, .needs_grh = datagram.needs_grh};
 }
 
@@ -33,6 +33,9 @@ Task<std::shared_ptr<PingPong>> PingPong::open(PortPtr port) {
         const rdma::QueuePair::Shape shape{IBV_QPT_UD, kSlots, kReceiveSlots};
         auto made = worker.make<rdma::QueueSet>(device, info, shape, kSlots * slot_bytes(info));
         made->qp.start_datagrams();
+        if (!info.infiniband && device->source_port_rule() == rdma::SourcePortRule::kQpNumber) {
+          made->add_senders(info, shape, kMostFlows - 1);
+        }
         return made;
       });
   const auto executor = co_await asio::this_coro::executor;
@@ -48,7 +51,8 @@ PingPong::PingPong(const Executor& executor, PortPtr port, std::shared_ptr<rdma:
       slots_(kSlots),
       channel_(executor, std::move(queues)),
       addresses_(executor, port_),
-      ledger_(port_->epoch) {
+      ledger_(port_->epoch),
+      flows_(port_->epoch) {
   for (std::size_t slot = 0; slot < kReceiveSlots; ++slot) {
     receive_into(slot);
   }
@@ -108,10 +112,14 @@ void PingPong::handle(const rdma::Completion& arrival) {
       payload_offset(arrival.id), std::max<std::size_t>(arrival.bytes, kGrhBytes) - kGrhBytes));
   // Only those with the key are told a port's epoch.
   const bool ours = datagram && datagram->to == port_->epoch;
+  if (ours) {
+    note_hops(*datagram,
+              channel_.buffer().bytes().subspan(payload_offset(arrival.id) - kGrhBytes, kGrhBytes));
+  }
   if (ours && datagram->reply) {
     note_reply(*datagram, arrival);
-  } else if (ours && rdma::is_unicast(port_->info, sender_of(*datagram))) {
-    if (auto address = addresses_.cached(sender_of(*datagram))) {
+  } else if (ours && rdma::is_unicast(port_->info, origin_of(*datagram))) {
+    if (auto address = addresses_.cached(origin_of(*datagram), datagram->flow)) {
       reply(*datagram, arrival, arrived, std::move(address));
       return;
     }
@@ -129,7 +137,7 @@ Task<> PingPong::resolve_and_reply(std::shared_ptr<PingPong> self, Datagram ping
                                    rdma::Completion arrival, Instant arrived) {
   std::shared_ptr<ibv_ah> address;
   try {
-    address = co_await self->addresses_.find(sender_of(ping));
+    address = co_await self->addresses_.find(origin_of(ping), ping.flow);
   } catch (const Error& error) {
     // Unless the address is to blame, pings now go unanswered through this host's fault. A new
     // epoch keeps the link from the blame.
@@ -153,12 +161,14 @@ void PingPong::reply(const Datagram& ping, const rdma::Completion& arrival, Inst
   if (const auto now = arrival.timestamp ? device.read_clock() : std::nullopt) {
     delay_us = device.clock()->microseconds(*arrival.timestamp, *now);
   }
-  const Datagram answer{.reply = true,
-                        .damaged = ping.damaged,
-                        .leaving = leaving_,
-                        .to = ping.from,
-                        .sequence = ping.sequence,
-                        .delay_ns = static_cast<std::uint32_t>(std::min(delay_us * 1e3, 4e9))};
+  Datagram answer{.reply = true,
+                  .damaged = ping.damaged,
+                  .leaving = leaving_,
+                  .to = ping.from,
+                  .sequence = ping.sequence,
+                  .delay_ns = static_cast<std::uint32_t>(std::min(delay_us * 1e3, 4e9)),
+                  .flow = ping.flow};
+  mark_flow(answer, ping.gid);
   send(arrival.id, answer, arrival.bytes - kGrhBytes, std::move(address),
        ping.qpn != 0 ? ping.qpn : arrival.source_qp);
 }
@@ -188,29 +198,49 @@ void PingPong::note_reply(const Datagram& reply, const rdma::Completion& arrival
 }
 
 Task<std::shared_ptr<const Ping>> PingPong::ping(Peer peer) {
+  const Turn turn = take_turn(peer);
+  return resolve_and_send(std::move(peer), turn);
+}
+
+Task<std::shared_ptr<const Ping>> PingPong::resolve_and_send(Peer peer, Turn turn) {
   const auto self = shared_from_this();
   std::shared_ptr<ibv_ah> address;
   try {
-    address = co_await addresses_.find(peer.address);
+    address = co_await addresses_.find(peer.address, turn.flow);
   } catch (const Error&) {
     co_return nullptr;
   }
-  co_return send_ping(peer, std::move(address));
+  co_return send_ping(peer, turn, std::move(address));
 }
 
 void PingPong::launch(const Peer& peer) {
-  if (auto address = addresses_.cached(peer.address)) {
-    send_ping(peer, std::move(address));
+  const Turn turn = take_turn(peer);
+  if (auto address = addresses_.cached(peer.address, turn.flow)) {
+    send_ping(peer, turn, std::move(address));
   } else {
-    spawn(executor_, resolve_and_ping(shared_from_this(), peer));
+    spawn(executor_, resolve_and_ping(shared_from_this(), peer, turn));
   }
 }
 
-Task<> PingPong::resolve_and_ping(std::shared_ptr<PingPong> self, Peer peer) {
-  co_await self->ping(std::move(peer));
+Task<> PingPong::resolve_and_ping(std::shared_ptr<PingPong> self, Peer peer, Turn turn) {
+  co_await self->resolve_and_send(std::move(peer), turn);
 }
 
-std::shared_ptr<const Ping> PingPong::send_ping(const Peer& peer, std::shared_ptr<ibv_ah> address) {
+PingPong::Turn PingPong::take_turn(const Peer& peer) {
+  if (contacts_.size() >= kMostContacts && !contacts_.contains(peer.epoch)) {
+    contacts_.erase(
+        std::ranges::min_element(contacts_, {}, [](const auto& one) { return one.second.pinged; }));
+  }
+  Contact& contact = contacts_[peer.epoch];
+  contact.pinged = Clock::now();
+  const std::uint32_t turn = contact.turn++;
+  const Flow count = rdma::is_routed(port_->info, peer.address.gid) ? flow_count_ : 1;
+  const auto flow = static_cast<Flow>(turn % count);
+  return {flow, ((turn / count) + flow) % 2 == 1 && !peer.trial};
+}
+
+std::shared_ptr<const Ping> PingPong::send_ping(const Peer& peer, Turn turn,
+                                                std::shared_ptr<ibv_ah> address) {
   try {
     reclaim_sends();
   } catch (const Error& error) {
@@ -219,23 +249,22 @@ std::shared_ptr<const Ping> PingPong::send_ping(const Peer& peer, std::shared_pt
   if (port_->closed) {
     return nullptr;
   }
-  if (contacts_.size() >= kMostContacts && !contacts_.contains(peer.epoch)) {
-    contacts_.erase(
-        std::ranges::min_element(contacts_, {}, [](const auto& one) { return one.second.pinged; }));
-  }
-  Contact& contact = contacts_[peer.epoch];
-  contact.pinged = Clock::now();
-  const bool large = std::exchange(contact.large_next, !contact.large_next) && !peer.trial;
-  const auto ping = ledger_.add(
-      {.peer = peer.epoch, .large = large, .trial = peer.trial, .sent = contact.pinged});
+  const auto ping = ledger_.add({.peer = peer.epoch,
+                                 .large = turn.large,
+                                 .trial = peer.trial,
+                                 .sent = Clock::now(),
+                                 .flow = turn.flow});
   // With no neighbour, or a send queue that the link does not drain, the ping is as good as lost.
   const auto free = std::find_if(slots_.begin() + kReceiveSlots, slots_.end(),
                                  [](const Slot& slot) { return !slot.address; });
   if (address && free != slots_.end()) {
     const std::size_t size =
-        large ? std::min(port_->info.address.mtu, peer.address.mtu) : kSmallProbeBytes;
-    send(free - slots_.begin(), {.to = peer.epoch, .sequence = ping->sequence, .qpn = qpn()},
-         std::max<std::size_t>(size, kSmallProbeBytes), std::move(address), peer.qpn);
+        turn.large ? std::min(port_->info.address.mtu, peer.address.mtu) : kSmallProbeBytes;
+    Datagram datagram{
+        .to = peer.epoch, .sequence = ping->sequence, .qpn = qpn(), .flow = turn.flow};
+    mark_flow(datagram, peer.address.gid);
+    send(free - slots_.begin(), datagram, std::max<std::size_t>(size, kSmallProbeBytes),
+         std::move(address), peer.qpn);
   }
   return ping;
 }
@@ -249,7 +278,8 @@ void PingPong::send(std::size_t slot, Datagram datagram, std::size_t size,
   datagram.needs_grh = own.needs_grh;
   encode(datagram, channel_.buffer().bytes().subspan(payload_offset(slot), size));
   try {
-    rdma::post_send(channel_.qp(), slot, channel_.buffer().piece(payload_offset(slot), size),
+    rdma::post_send(sender_of(datagram.flow), slot,
+                    channel_.buffer().piece(payload_offset(slot), size),
                     rdma::datagram_request(address.get(), qpn));
     slots_[slot] = {std::move(address), datagram.sequence};
     ++port_->datagrams;
@@ -285,7 +315,15 @@ std::vector<TallyBatch> PingPong::settle(Instant attentive_since) {
   }
   ledger_.settle(now, attentive_since);
   std::erase_if(contacts_, [now](const auto& old) { return now - old.second.pinged > 1h; });
-  return ledger_.take_batches();
+  std::vector<TallyBatch> batches = ledger_.take_batches();
+  for (const TallyBatch& batch : batches) {
+    for (const Tally& tally : batch.tallies) {
+      if (tally.lost > 0) {
+        flows_.note_loss(tally.peer, tally.flow, now);
+      }
+    }
+  }
+  return batches;
 }
 
 PortProgress PingPong::progress() const {

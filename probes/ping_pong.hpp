@@ -8,7 +8,9 @@
 #include "lib/rdma/channel.hpp"
 #include "probes/address_book.hpp"
 #include "probes/datagram.hpp"
+#include "probes/flow_table.hpp"
 #include "probes/ledger.hpp"
+#include "probes/trace_socket.hpp"
 
 namespace ibmedic::probes {
 
@@ -42,6 +44,13 @@ class PingPong : public std::enable_shared_from_this<PingPong> {
   Instant last_answer() const { return last_answer_; }
   Signal& answers() { return answers_; }
 
+  // Pings to a routed peer take turns among so many.
+  void set_flow_count(Flow count) { flow_count_ = count; }
+  FlowTable& flows() { return flows_; }
+
+  // Where the adapter's rule for source ports is not known, that of some other flow.
+  FlowHeader header_of(const Gid& to, Flow flow) const;
+
   // Replies tell peers to stop, so that their connections end before this side's QPs do.
   void announce_leaving() { leaving_ = true; }
   bool has_left(Epoch peer) const;
@@ -50,8 +59,12 @@ class PingPong : public std::enable_shared_from_this<PingPong> {
   struct Contact {
     Instant pinged;
     Instant answered;
-    bool large_next = false;
+    std::uint32_t turn = 0;
     bool left = false;
+  };
+  struct Turn {
+    Flow flow = 0;
+    bool large = false;
   };
   // A piece of the buffer. A reply goes out from the slot that its ping came into.
   struct Slot {
@@ -61,7 +74,7 @@ class PingPong : public std::enable_shared_from_this<PingPong> {
 
   static Task<> serve(std::shared_ptr<PingPong> self);
   static Task<> end_serving(std::shared_ptr<PingPong> self);
-  static Task<> resolve_and_ping(std::shared_ptr<PingPong> self, Peer peer);
+  static Task<> resolve_and_ping(std::shared_ptr<PingPong> self, Peer peer, Turn turn);
   static Task<> resolve_and_reply(std::shared_ptr<PingPong> self, Datagram ping,
                                   rdma::Completion arrival, Instant arrived);
   bool take_arrivals(std::size_t most);
@@ -69,8 +82,14 @@ class PingPong : public std::enable_shared_from_this<PingPong> {
   void handle(const rdma::Completion& arrival);
   void reply(const Datagram& ping, const rdma::Completion& arrival, Instant arrived,
              std::shared_ptr<ibv_ah> address);
-  std::shared_ptr<const Ping> send_ping(const Peer& peer, std::shared_ptr<ibv_ah> address);
+  Task<std::shared_ptr<const Ping>> resolve_and_send(Peer peer, Turn turn);
+  Turn take_turn(const Peer& peer);
+  std::shared_ptr<const Ping> send_ping(const Peer& peer, Turn turn,
+                                        std::shared_ptr<ibv_ah> address);
   void note_reply(const Datagram& reply, const rdma::Completion& arrival);
+  void note_hops(const Datagram& datagram, std::span<const std::byte> header);
+  void mark_flow(Datagram& datagram, const Gid& to);
+  ibv_qp* sender_of(Flow flow) const;
   void send(std::size_t slot, Datagram datagram, std::size_t size, std::shared_ptr<ibv_ah> address,
             std::uint32_t qpn);
   void give_up(const Error& error);
@@ -83,6 +102,8 @@ class PingPong : public std::enable_shared_from_this<PingPong> {
   rdma::Channel channel_;
   AddressBook addresses_;
   Ledger ledger_;
+  FlowTable flows_;
+  Flow flow_count_ = 1;
   std::map<Epoch, Contact> contacts_;
   std::set<Epoch> reached_;
   Instant last_answer_;

@@ -8,7 +8,9 @@
 #include "daemon/agent/prober.hpp"
 #include "daemon/agent/requests.hpp"
 #include "daemon/agent/rounds.hpp"
+#include "daemon/agent/route_check.hpp"
 #include "daemon/agent/saved_state.hpp"
+#include "daemon/agent/tracer.hpp"
 #include "daemon/common/metrics.hpp"
 #include "daemon/protocol/calls.hpp"
 #include "lib/base/random.hpp"
@@ -56,6 +58,10 @@ void Agent::start() {
   spawn(executor_, inventory_.run());
   spawn(executor_, count_pings());
   spawn(executor_, refresh_silent_peers());
+  spawn(executor_, keep_checking_routes(*this));
+  if (config_.probes.trace) {
+    spawn(executor_, keep_tracing(*this));
+  }
 }
 
 Task<> Agent::stop() {
@@ -88,6 +94,7 @@ Task<> Agent::count_pings() {
     if (const CollectorClient* client = leader(); client != nullptr && client->peers()) {
       peer_lists_ = client->peers();
     }
+    pass_on_traces(false);
     for (const Pings& pings : inventory_.live_ports()) {
       const std::vector<TallyBatch> batches = pings->settle(since);
       const std::set<Epoch> reached = pings->take_reached();
@@ -105,6 +112,14 @@ Task<> Agent::count_pings() {
           client.add_reached(pings->port()->epoch, peer);
         }
       }
+    }
+  }
+}
+
+void Agent::pass_on_traces(bool all) {
+  for (const FlowTrace& trace : take_traces(*this, all)) {
+    for (CollectorClient& client : clients_) {
+      client.add(trace);
     }
   }
 }

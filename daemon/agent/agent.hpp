@@ -67,6 +67,8 @@ class Agent {
 
   // Passes it on to the collectors, and to the rounds of its port.
   void record(const Outcome& outcome);
+  // The new ones or, for a collector that may have restarted, all.
+  void pass_on_traces(bool all);
   void add_rounds(Epoch port, std::weak_ptr<Rounds> rounds);
 
   Report health() const;

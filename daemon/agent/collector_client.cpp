@@ -68,6 +68,7 @@ Task<> CollectorClient::converse() {
     }
     if (!std::exchange(connected_, true)) {
       spdlog::info("reporting to collector {}", collector_.host);
+      agent_.pass_on_traces(true);
     }
     take(std::move(ack));
     quick_beats = std::max(quick_beats - 1, -1);
@@ -134,6 +135,12 @@ void CollectorClient::add(const protocol::Growth& growth) {
 void CollectorClient::add(const PortCongestion& congestion) {
   if (connected_) {
     next_.congestion.push_back(congestion);
+  }
+}
+
+void CollectorClient::add(const FlowTrace& trace) {
+  if (connected_) {
+    next_.traces.push_back(trace);
   }
 }
 

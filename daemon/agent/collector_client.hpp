@@ -23,6 +23,7 @@ class CollectorClient {
   void add(const Outcome& outcome);
   void add(const protocol::Growth& growth);
   void add(const PortCongestion& congestion);
+  void add(const FlowTrace& trace);
   void add_reached(Epoch port, Epoch peer);
   void hurry();
 

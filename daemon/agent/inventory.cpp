@@ -14,7 +14,7 @@
 namespace ibmedic::agent {
 
 Inventory::Inventory(const Config& config, Adapter::Hooks hooks)
-    : config_(config), hooks_(std::move(hooks)), facts_{.expectations = own_expectations(config)} {}
+    : config_(config), hooks_(std::move(hooks)), facts_(configured_facts(config)) {}
 
 Task<> Inventory::run() {
   // No event tells of a new adapter, nor of Soft-RoCE's removal.
@@ -34,11 +34,19 @@ Task<> Inventory::scan() {
     rdma::release_removed_cm_devices();
     return probes::find_adapters(exclude);
   });
-  std::erase_if(adapters_, [&](const auto& entry) {
+  const auto is_gone = [&](const auto& entry) {
     const auto& [name, adapter] = entry;
     const bool open = std::ranges::any_of(
         adapter->ports(), [](const auto& port) { return port.second.opened != Instant(); });
-    const bool gone = !found.contains(name) || (open && !found.at(name));
+    return !found.contains(name) || (open && !found.at(name));
+  };
+  // First, since a container may have taken it.
+  if (std::ranges::any_of(adapters_, is_gone)) {
+    co_await read_surroundings();
+  }
+  std::erase_if(adapters_, [&](const auto& entry) {
+    const auto& [name, adapter] = entry;
+    const bool gone = is_gone(entry);
     if (gone) {
       spdlog::warn("{} is gone", name);
       adapter->stop();
@@ -61,12 +69,17 @@ Task<> Inventory::scan() {
     }
   }
   if (Clock::now() >= surroundings_due_) {
-    surroundings_due_ = Clock::now() + 1min;
-    facts_.surroundings =
-        co_await worker_.run("reading the PCI bus", [exclude = config_.agent.exclude] {
-          return probes::read_surroundings(host::Sysfs(), probes::kDeviceNodeFolder, exclude);
-        });
+    co_await read_surroundings();
   }
+}
+
+Task<> Inventory::read_surroundings() {
+  surroundings_due_ = Clock::now() + 1min;
+  facts_.surroundings =
+      co_await worker_.run("reading the PCI bus", [exclude = config_.agent.exclude] {
+        return probes::read_surroundings(host::Sysfs(), probes::kDeviceNodeFolder, exclude);
+      });
+  neighbours_ = co_await worker_.run("asking lldpd", [] { return read_neighbours(); });
 }
 
 void Inventory::update() {
@@ -90,7 +103,9 @@ void Inventory::update() {
       port.epoch = port.qpn = 0;  // so nobody is told to probe it
     }
   }
-  used_ports_.apply(status, {config_.agent.exclude, config_.agent.fabric_ports, expected_ports},
+  used_ports_.apply(status,
+                    {config_.agent.exclude, config_.agent.fabric_ports, expected_ports,
+                     facts_.surroundings.lent_functions.size()},
                     Clock::now());
   std::ranges::move(audit::audit_host(status, facts_), std::back_inserter(status.findings));
   if (!status_ || protocol::encode(status) != protocol::encode(*status_)) {
@@ -108,6 +123,7 @@ void Inventory::add_adapter(const std::string& name, const Adapter& adapter, Hos
                                              .epoch = port.live() ? port.pings->port()->epoch : 0,
                                              .qpn = port.live() ? port.pings->qpn() : 0});
     host::add_traits(added.info, adapter.facts());
+    add_neighbour(neighbours_, added.info);
     added.info.saturated_counters = port.saturated_counters;
     std::ranges::copy(port.findings, std::back_inserter(status.findings));
     std::ranges::move(port.history.findings(end_of(status.name, port.info),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/agent/adapter.hpp"
+#include "daemon/agent/lldp.hpp"
 #include "lib/diagnosis/audit/audit.hpp"
 #include "lib/diagnosis/audit/used_ports.hpp"
 
@@ -27,12 +28,16 @@ class Inventory {
   const audit::UsedPorts::Roles& roles() const { return used_ports_.roles(); }
   void expect(const std::vector<std::string>& ports);
   void forget_unused();
+  void set_stray_routes(std::vector<audit::StrayRoute> routes) {
+    facts_.stray_routes = std::move(routes);
+  }
 
   // For when the configuration's name has changed.
   void follow_name();
 
  private:
   Task<> scan();
+  Task<> read_surroundings();
   void update();
   void add_adapter(const std::string& name, const Adapter& adapter, HostStatus& status);
 
@@ -44,6 +49,7 @@ class Inventory {
   std::map<std::string, bool> manages_switches_;
   audit::UsedPorts used_ports_;
   audit::HostFacts facts_;
+  Neighbours neighbours_;
   Instant surroundings_due_;
   std::shared_ptr<const HostStatus> status_;
   bool scanned_ = false;

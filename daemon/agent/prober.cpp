@@ -59,6 +59,10 @@ class Prober {
         start_standing(peer);
       }
     }
+    const auto routed = std::ranges::count_if(peers_, [this](const Peer& peer) {
+      return rdma::is_routed(pings_->port()->info, peer.address.gid);
+    });
+    pings_->set_flow_count(std::clamp<int>(kFlowsOfPort / std::max<int>(routed, 1), 1, kMostFlows));
     for (const auto& [peer, standing] : old_standing) {
       standing->cancelled = true;
     }

@@ -17,6 +17,7 @@
 #include "daemon/common/process.hpp"
 #include "daemon/common/supervision.hpp"
 #include "lib/base/hostlist.hpp"
+#include "lib/base/text.hpp"
 
 namespace ibmedic::cli {
 namespace {

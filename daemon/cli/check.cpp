@@ -13,6 +13,7 @@
 #include "daemon/cli/sysfs_check.hpp"
 #include "daemon/common/expectations.hpp"
 #include "lib/base/hostlist.hpp"
+#include "lib/base/text.hpp"
 #include "lib/diagnosis/host_findings.hpp"
 #include "lib/report/json.hpp"
 

@@ -11,6 +11,7 @@
 #include "daemon/cli/client.hpp"
 #include "daemon/cli/output.hpp"
 #include "daemon/common/process.hpp"
+#include "lib/base/text.hpp"
 #include "lib/diagnosis/policy/slurm_drains.hpp"
 #include "lib/rdma/completion_queue.hpp"
 

@@ -7,8 +7,6 @@
 
 #include <algorithm>
 #include <ctime>
-#include <filesystem>
-#include <map>
 
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/exports.hpp"
@@ -21,9 +19,9 @@
 #include "lib/base/moment.hpp"
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/listings_report.hpp"
+#include "lib/joblog/explained_jobs.hpp"
 #include "lib/joblog/jobs.hpp"
 #include "lib/joblog/read.hpp"
-#include "lib/joblog/several_jobs.hpp"
 
 namespace ibmedic::cli {
 namespace {
@@ -58,65 +56,7 @@ Period period_of(const ExplainOptions& options, const joblog::Log& log) {
   return period;
 }
 
-// Each job's explanation. Only the log of the latest that failed is kept, for the collector.
-struct Jobs {
-  const joblog::Identities& known;
-  std::vector<std::pair<double, joblog::JobOutcome>> outcomes;  // with their times, or 0
-  joblog::Log latest;
-  joblog::Explanation explanation;
-  std::size_t latest_index = 0;
-  std::pair<bool, double> latest_rank;
-  fabric::Listings listings;
-  std::vector<joblog::Log::Pasted> pasted;
-  bool only_ports = true;
-  std::vector<std::string> skipped;
-
-  void add(const std::string& number, joblog::Log log) {
-    joblog::Explanation own = joblog::explain(log, known);
-    listings.add(std::move(log.listings()));
-    std::ranges::copy(log.pasted(), std::back_inserter(pasted));
-    only_ports =
-        only_ports && !log.recognised() && (own.report.findings.empty() || !log.pasted().empty());
-    const std::uint64_t line = log.run().first_line;
-    const std::string name = number.empty() && !log.files().empty()
-                                 ? std::filesystem::path(log.files()[0]).filename().string()
-                                 : "Job " + number;
-    const auto range = log.time_range();
-    const double time = range ? range->last : 0;
-    outcomes.emplace_back(
-        time, joblog::JobOutcome{line > 1 ? fmt::format("{}, from line {}", name, line) : name,
-                                 own.report, log.identities().hosts(), !log.run().hosts.empty()});
-    if (const std::pair rank(!own.hosts.empty(), time); rank >= latest_rank) {
-      latest_rank = rank;
-      latest_index = outcomes.size() - 1;
-      latest = std::move(log);
-      explanation = std::move(own);
-    }
-  }
-
-  Report report() {
-    // Jobs with no times stay in the order of their numbers and names.
-    std::multimap<double, joblog::JobOutcome*> by_time;
-    double time = 0;
-    for (auto& [own, outcome] : outcomes) {
-      time = own > 0 ? own : time;
-      by_time.emplace(time, &outcome);
-    }
-    std::vector<joblog::JobOutcome> jobs;
-    jobs.reserve(outcomes.size());
-    for (const auto& [own, outcome] : by_time) {
-      jobs.push_back(std::move(*outcome));
-    }
-    Report whole = jobs.size() == 1 ? jobs[0].report : joblog::report_jobs(std::move(jobs));
-    if (!skipped.empty()) {
-      whole.notes.push_back(fmt::format("{} could not be read. The first: {}.",
-                                        count_of(skipped.size(), "file"), skipped[0]));
-    }
-    return whole;
-  }
-};
-
-Report judge_ports(const Jobs& jobs) {
+Report judge_ports(const joblog::ExplainedJobs& jobs) {
   std::vector<diagnosis::MlxlinkFile> files;
   std::vector<std::string> notes;
   for (const auto& [file, text] : jobs.pasted) {
@@ -184,7 +124,7 @@ int run_explain(const Context& context, const ExplainOptions& options) {
     known.add(load_files(context, options.files).topology);
   }
 
-  Jobs jobs{known};
+  joblog::ExplainedJobs jobs{known};
   {
     Progress progress;
     joblog::read_jobs(

@@ -10,7 +10,7 @@
 #include <system_error>
 
 #include "daemon/cli/output.hpp"
-#include "daemon/cli/repairs.hpp"
+#include "daemon/common/repairs.hpp"
 #include "daemon/web/page.hpp"
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"

@@ -121,9 +121,9 @@ class Examination {
 
   void run_audit(const std::vector<std::string>& devices) {
     const host::Sysfs sysfs;
-    audit::HostFacts facts{.surroundings = probes::read_surroundings(
-                               sysfs, probes::kDeviceNodeFolder, config_.agent.exclude),
-                           .expectations = own_expectations(config_)};
+    audit::HostFacts facts = configured_facts(config_);
+    facts.surroundings =
+        probes::read_surroundings(sysfs, probes::kDeviceNodeFolder, config_.agent.exclude);
     for (const std::string& device : devices) {
       facts.adapters[device] = probes::read_facts(device);
     }

@@ -22,11 +22,6 @@ bool is_terminal(int descriptor) {
 
 }  // namespace
 
-std::string_view environment(const char* name) {
-  const char* value = secure_getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw Error("cannot write the result: " + std::generic_category().message(errno));

@@ -7,9 +7,6 @@
 
 namespace ibmedic::cli {
 
-// Empty where the variable is not set.
-std::string_view environment(const char* name);
-
 // For a program that reads one line: printable ASCII, without the bar that Nagios splits at.
 std::string plain_line(std::string_view text, std::size_t longest);
 

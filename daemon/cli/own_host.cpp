@@ -5,6 +5,7 @@
 #include "daemon/agent/saved_state.hpp"
 #include "daemon/cli/client.hpp"
 #include "daemon/cli/output.hpp"
+#include "lib/base/text.hpp"
 
 namespace ibmedic::cli {
 namespace {

@@ -52,6 +52,12 @@ std::string render_notes(const Json& document) {
   return lines.empty() ? "" : '\n' + lines;
 }
 
+// Empty where it is only known to exist.
+std::string present_state_of(const Json& cable) {
+  const std::string state = text(cable, "state");
+  return state == "listed" || state == "traced" ? "" : state;
+}
+
 std::string state_of(const Json& cable) {
   const std::string state = text(cable, "state");
   return (state == "listed" ? "as in the file" : state) +
@@ -218,8 +224,9 @@ std::string render_device(const Json& part, const Subject& subject) {
     const Json& speed = member(own, "speed");
     rows.push_back(
         {joined({text(own, "device"), text(own, "port")}, ":"), text(own, "label"),
-         text(cable, "state") == "listed" ? "" : text(cable, "state"), rate_of(cable),
-         subject.kind == Subject::Kind::kSwitch ? "" : text(own, "lid"), text(own, "ip"),
+         present_state_of(cable), rate_of(cable),
+         subject.kind == Subject::Kind::kSwitch ? "" : text(own, "lid"),
+         joined({text(own, "ip"), text(own, "address")}),
          cable.at("ends").size() == 2 ? describe(cable.at("ends").back().get<LinkEnd>()) : "",
          joined({describe_speed(speed, ""),
                  speed.contains("usual_gbps")
@@ -237,8 +244,7 @@ std::string render_hops(const Json& direction) {
     const Json& ends = hop.at("ends");
     rows.push_back({describe(ends.front().get<LinkEnd>()), ends.size() == 2 ? "->" : "",
                     ends.size() == 2 ? describe(ends.back().get<LinkEnd>()) : "",
-                    text(hop, "state") == "listed" ? "" : text(hop, "state"), rate_of(hop),
-                    health_of(hop)});
+                    present_state_of(hop), rate_of(hop), health_of(hop)});
   }
   return render_table(std::move(rows), 2) + paragraph(text(direction, "note"), "  ");
 }

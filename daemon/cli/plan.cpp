@@ -50,7 +50,7 @@ std::string render_plan_json(const fabric::Topology& topology, paths::Endpoints 
   // An entry on each line, as there may be a million.
   std::string text = "{\n  \"pairs\": [";
   const char* separator = "";
-  for (const auto [src, dst] : plan.pairs) {
+  for (const auto [src, dst, flow] : plan.pairs) {
     text += fmt::format("{}\n    {{\"src\": {}, \"dst\": {}}}", std::exchange(separator, ","),
                         labels[src], labels[dst]);
   }

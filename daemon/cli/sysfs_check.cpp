@@ -27,8 +27,8 @@ Report check_sysfs(const Config& config, const std::string& folder) {
   }
   const host::Sysfs sysfs(folder);
   HostStatus host{.name = config.agent.name, .needs_fabric = true};
-  audit::HostFacts facts{.surroundings = probes::read_surroundings(sysfs, "", config.agent.exclude),
-                         .expectations = own_expectations(config)};
+  audit::HostFacts facts = configured_facts(config);
+  facts.surroundings = probes::read_surroundings(sysfs, "", config.agent.exclude);
   std::vector<std::string> devices = sysfs.devices();
   std::erase_if(devices, [&](const std::string& device) {
     return host::matches(config.agent.exclude, device) || sysfs.manages_switches(device);

@@ -9,7 +9,7 @@
 #include "daemon/collector/alerts.hpp"
 #include "lib/base/secret_file.hpp"
 #include "lib/base/text.hpp"
-#include "lib/net/post.hpp"
+#include "lib/net/http_client.hpp"
 
 namespace ibmedic::collector {
 
@@ -40,8 +40,11 @@ Task<> Alerter::keep_posting(Url url, const std::shared_ptr<const RoundResult>& 
       continue;
     }
     try {
-      const net::Post request{url, *body, credentials_};
-      co_await net::post(resolver_, request, Clock::now() + 10s);
+      const net::HttpRequest request{url, *body, net::basic_authorization(credentials_)};
+      if (const auto answer = co_await net::send_request(resolver_, request, Clock::now() + 10s);
+          !answer.ok()) {
+        throw Error(fmt::format("the answer is HTTP {}", answer.status));
+      }
       alerts.note_delivery(unix_now());
       failures_.erase(server);
     } catch (const std::exception& error) {

@@ -90,7 +90,8 @@ std::shared_ptr<const RoundResult> Analysis::round(Inbox inbox) {
   take(inbox);
   const Instant now = Clock::now();
   const bool paused = controls_.paused_until > unix_now();
-  if (auto view = source_->view(); std::exchange(paused_, paused) != paused || view != view_) {
+  if (auto view = traced_.add_to(source_->view(), pipeline_.evidence(), now);
+      std::exchange(paused_, paused) != paused || view != view_) {
     follow_fabric(*view);
     view_ = std::move(view);
     recorder_.take(fabric_, paused, now);

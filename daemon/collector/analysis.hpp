@@ -13,6 +13,7 @@
 #include "daemon/collector/past/past.hpp"
 #include "daemon/collector/round_result.hpp"
 #include "daemon/collector/saved_state.hpp"
+#include "daemon/collector/traced_fabric.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "lib/diagnosis/load/site.hpp"
 #include "lib/diagnosis/pipeline.hpp"
@@ -88,6 +89,7 @@ class Analysis {
   JobNames jobs_;
   recording::Recorder recorder_;
   std::unique_ptr<FabricSource> source_;
+  TracedFabric traced_{config_};
   diagnosis::Pipeline pipeline_;
   diagnosis::FabricState fabric_;
   std::shared_ptr<const FabricView> view_;

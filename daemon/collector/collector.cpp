@@ -82,6 +82,12 @@ void Collector::serve_operators() {
                   pages(result_, controls_),
                   queries(executor_, result_, controls_, std::bind_front(&Collector::query, this)));
   alerter_.start(config_, executor_, result_);
+  if (config_.kubernetes.enabled) {
+    const auto save = [this] { spawn(executor_, try_to_save_controls()); };
+    nodes_.emplace(config_.kubernetes,
+                   kubernetes::NodeReporter::Services{result_, controls_, save});
+    spawn(executor_, nodes_->run());
+  }
 }
 
 Task<> Collector::stop() { return try_to_save_controls(); }
@@ -278,6 +284,9 @@ void Collector::add_standing(const std::string& host, protocol::Ack& ack) const 
 Task<> Collector::analyse() {
   const auto inbox = std::make_shared<Inbox>(std::exchange(inbox_, {}));
   inbox->notes = alerter_.notes();
+  if (nodes_) {
+    std::ranges::move(nodes_->notes(), std::back_inserter(inbox->notes));
+  }
   result_ = co_await worker_.run(
       "the analysis",
       [this, inbox] {

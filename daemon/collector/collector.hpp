@@ -7,6 +7,7 @@
 #include "daemon/collector/controls.hpp"
 #include "daemon/collector/load/load_run.hpp"
 #include "daemon/collector/queue.hpp"
+#include "daemon/kubernetes/node_reporter.hpp"
 #include "lib/async/worker.hpp"
 #include "lib/net/channel.hpp"
 
@@ -68,6 +69,7 @@ class Collector {
   Queue bundles_;
   Worker bundle_worker_{1};
   Alerter alerter_;
+  std::optional<kubernetes::NodeReporter> nodes_;
   std::set<std::string> forgotten_;  // hosts whose agents are yet to be told
 };
 

@@ -12,30 +12,15 @@ namespace {
 
 using fabric::Topology;
 
-void append(const NamedView& part, Topology& whole) {
-  const auto first_node = static_cast<fabric::NodeId>(whole.nodes.size());
-  const auto first_link = static_cast<fabric::LinkId>(whole.links.size());
-  whole.fabrics.push_back({part.name, first_node});
-  whole.cabled = part.view->topology->cabled;
-  for (const fabric::Node& node : part.view->topology->nodes) {
-    for (fabric::Port& port : whole.nodes.emplace_back(node).ports) {
-      port.link += port.link == fabric::kNoLink ? 0 : first_link;
-    }
-  }
-  for (const fabric::Link& link : part.view->topology->links) {
-    for (fabric::PortRef& end : whole.links.emplace_back(link).ends) {
-      end.node += first_node;
-    }
-  }
-}
-
 std::shared_ptr<const Topology> join_topologies(const std::vector<const NamedView*>& parts) {
   if (parts.size() == 1 && parts[0]->name.empty()) {
     return parts[0]->view->topology;
   }
   auto whole = std::make_shared<Topology>();
   for (const NamedView* part : parts) {
-    append(*part, *whole);
+    whole->fabrics.push_back({part->name, static_cast<fabric::NodeId>(whole->nodes.size())});
+    whole->cabled = part->view->topology->cabled;
+    whole->append(*part->view->topology);
   }
   whole->nodes.shrink_to_fit();
   whole->links.shrink_to_fit();

@@ -81,7 +81,8 @@ protocol::Directory list_addresses(const diagnosis::Evidence& evidence,
   for (const fabric::PortRef place : topology.host_ports()) {
     const fabric::Node& node = topology.nodes[place.node];
     const fabric::Port& port = topology.port(place);
-    if (topology.cabled && !node.host.empty() && !reported.contains(port.guid)) {
+    if (topology.cabled && !node.is_traced() && !node.host.empty() &&
+        !reported.contains(port.guid)) {
       rows.push_back({node.host, node.device, place.port, port.lid, "", "", port.guid});
     }
   }

@@ -8,12 +8,12 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "daemon/cli/repairs.hpp"
 #include "daemon/collector/documents.hpp"
 #include "daemon/collector/links_document.hpp"
 #include "daemon/collector/metrics_page.hpp"
 #include "daemon/collector/past/port_series.hpp"
 #include "daemon/collector/queue.hpp"
+#include "daemon/common/repairs.hpp"
 #include "daemon/common/service.hpp"
 #include "daemon/query/answer.hpp"
 #include "daemon/query/resolve.hpp"
@@ -59,7 +59,7 @@ net::HttpReply ticket_page(const RoundResult& result, std::string_view id) {
   if (finding == result.report.findings.end()) {
     return net::refusal(404, "no finding of the report has that id");
   }
-  return {.body = web::compact({{"ticket", cli::render_ticket({.findings = {*finding}})}})};
+  return {.body = web::compact({{"ticket", render_ticket({.findings = {*finding}})}})};
 }
 
 std::uint32_t number_in(const std::string& name, std::string_view text, std::uint32_t most) {
@@ -91,14 +91,17 @@ protocol::DocumentRequest request_of(Kind kind, const net::HttpQuery& parameters
         throw Error("port goes with a name");
       }
       request.port = static_cast<int>(number_in(key, value, 255));
-    } else if (key == "severity" && value != "warning" && value != "critical") {
-      throw Error("severity is warning or critical");
+    } else if (key == "severity") {
+      if (value != "warning" && value != "critical") {
+        throw Error("severity is warning or critical");
+      }
+      request.least = value == "warning" ? Severity::kWarning : Severity::kCritical;
     } else if (key == "since") {
       request.seconds = seconds_since(value);
     } else if (key == "limit") {
       request.limit = number_in(key, value, query::kMostEvents);
     } else {
-      (key == "to" || key == "severity" ? request.to : request.name) = value;
+      (key == "to" ? request.to : request.name) = value;
     }
   }
   return request;
@@ -119,22 +122,18 @@ Task<net::HttpReply> document_page(Ask ask, Kind kind, net::HttpQuery parameters
   }
 }
 
-// Renders the pages that list a whole cluster. They take up to a second, which neither the event
-// loop nor the analysis can spare.
-class Press {
+// A thread for pages that take up to a second, which neither the event loop nor the analysis can
+// spare.
+class SlowPages {
  public:
-  using Render = std::function<net::HttpReply(const RoundResult&)>;
-
-  explicit Press(const std::shared_ptr<const RoundResult>& result) : result_(result) {}
-
-  Task<net::HttpReply> print(Render render) {
+  Task<net::HttpReply> make(std::function<net::HttpReply()> render) {
     try {
       const auto turn = co_await queue_.enter();
       co_return co_await worker_.run(
           "the page",
-          [render, result = result_] {
+          [render] {
             yield_to_loop();
-            return render(*result);
+            return render();
           },
           1min);
     } catch (const Error& error) {
@@ -143,27 +142,30 @@ class Press {
   }
 
  private:
-  const std::shared_ptr<const RoundResult>& result_;
   Queue queue_;
   Worker worker_{1};
 };
 
-// Keeps the ports' series on a thread of its own, since a large fabric has 200,000 ports.
+// The series are touched only on that thread, since a large fabric has 200,000 ports.
 class SeriesPage {
  public:
   // NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine's
   static Task<> follow(std::shared_ptr<SeriesPage> self,
                        const std::shared_ptr<const RoundResult>* result) {
-    for (std::weak_ptr<const fabric::Counters> last;;) {
+    for (std::vector<std::weak_ptr<const fabric::Counters>> last;; co_await sleep_for(10s)) {
       const std::shared_ptr<const FabricView> view = (*result)->fabric;
-      if (view->readings[0].counters != last.lock() || view->readings.size() > 1) {
-        last = view->readings[0].counters;
-        co_await self->use([view](PortSeries& series) {
-          series.take(*view, unix_now());
-          return std::string();
+      bool is_new = false;
+      last.resize(view->readings.size());
+      for (std::size_t index = 0; index < last.size(); ++index) {
+        const auto& counters = view->readings[index].counters;
+        is_new = std::exchange(last[index], counters).lock() != counters || is_new;
+      }
+      if (is_new) {
+        co_await self->thread_.make([self, view] {
+          self->series_.take(*view, unix_now());
+          return net::HttpReply();
         });
       }
-      co_await sleep_for(10s);
     }
   }
 
@@ -174,28 +176,13 @@ class SeriesPage {
       co_return net::refusal(400, "the parameters are guid and port");
     }
     const fabric::PortKey key{*guid, static_cast<fabric::PortNumber>(*port)};
-    co_return co_await use([key](const PortSeries& series) { return series.document(key); });
+    co_return co_await thread_.make(
+        [this, key] { return net::HttpReply{.body = series_.document(key)}; });
   }
 
  private:
-  Task<net::HttpReply> use(std::function<std::string(PortSeries&)> work) {
-    try {
-      const auto turn = co_await queue_.enter();
-      co_return net::HttpReply{.body = co_await worker_.run(
-                                   "the ports' series",
-                                   [this, work] {
-                                     yield_to_loop();
-                                     return work(series_);
-                                   },
-                                   1min)};
-    } catch (const Error& error) {
-      co_return failure_reply(503, error);
-    }
-  }
-
   PortSeries series_;
-  Queue queue_;
-  Worker worker_{1};
+  SlowPages thread_;
 };
 
 net::HttpReply web_page() {
@@ -206,20 +193,19 @@ net::HttpReply web_page() {
 
 net::HttpQueries queries(const Executor& executor, const std::shared_ptr<const RoundResult>& result,
                          const Controls& controls, const Ask& ask) {
-  const auto press = std::make_shared<Press>(result);
+  const auto slow = std::make_shared<SlowPages>();
   const auto series = std::make_shared<SeriesPage>();
   spawn(executor, SeriesPage::follow(series, &result));
-  const auto printed = [press](std::string (*document)(const RoundResult&)) {
-    return [press, document](const net::HttpQuery&) {
-      return press->print(
-          [document](const RoundResult& of) { return net::HttpReply{.body = document(of)}; });
+  const auto printed = [slow, &result](std::string (*document)(const RoundResult&)) {
+    return [slow, &result, document](const net::HttpQuery&) {
+      return slow->make([document, of = result] { return net::HttpReply{.body = document(*of)}; });
     };
   };
-  const auto metrics = [press, &result, &controls](const net::HttpQuery&) {
+  const auto metrics = [slow, &result, &controls](const net::HttpQuery&) {
     const DrainFigures drains{static_cast<double>(controls.state().drained.size()),
                               static_cast<double>(controls.drain_cap(*result)),
                               static_cast<double>(controls.drains_refused())};
-    return press->print([drains](const RoundResult& of) { return metrics_page(of, drains); });
+    return slow->make([drains, of = result] { return metrics_page(*of, drains); });
   };
   return {{"/v1/events", std::bind_front(document_page, ask, Kind::kEvents)},
           {"/v1/heat", std::bind_front(document_page, ask, Kind::kHeat)},

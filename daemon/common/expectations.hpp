@@ -24,4 +24,11 @@ inline std::vector<audit::Expectation> own_expectations(const Config& config) {
   return own;
 }
 
+// With only what the configuration tells.
+inline audit::HostFacts configured_facts(const Config& config) {
+  return {.expectations = own_expectations(config),
+          .traffic_class = config.probes.traffic_class,
+          .service_level = config.probes.service_level};
+}
+
 }  // namespace ibmedic

@@ -13,13 +13,35 @@ namespace ibmedic {
 IBMEDIC_FIELDS(PortAddress, lid, gid, pkey, mtu, needs_grh)
 IBMEDIC_FIELDS(PortInfo, device, number, infiniband, state, physical_state, gbps, guid, address,
                gid_index, pkey_index, sm_lid, sm_guid, ip, subnet, unusable, unsupported,
-               saturated_counters, traits)
+               saturated_counters, traits, neighbour, neighbour_port)
 IBMEDIC_FIELDS(PortStatus, info, epoch, qpn, in_use, missing, expected, auxiliary)
 IBMEDIC_FIELDS(HostStatus, name, version, cluster_port, booting, used_ports, ports, findings,
                needs_fabric, system_name)
-IBMEDIC_FIELDS(TallyBatch, port, first, last, tallies)
+
+// The flows travel apart, since a packed tally has no room for more.
+static void to_json(protocol::Json& document, const TallyBatch& message) {
+  protocol::make_room(document);
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(IBMEDIC_PUT_FIELD, port, first, last, tallies))
+  if (std::ranges::any_of(message.tallies, &Tally::flow)) {
+    std::vector<Flow> flows;
+    std::ranges::transform(message.tallies, std::back_inserter(flows), &Tally::flow);
+    protocol::put(document, "flows", flows);
+  }
+}
+
+static void from_json(const protocol::Json& document, TallyBatch& message) {
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(IBMEDIC_GET_FIELD, port, first, last, tallies))
+  if (const auto field = document.find("flows"); field != document.end()) {
+    const std::vector<Flow>& flows = field->get_binary();
+    for (std::size_t index = 0; index < std::min(flows.size(), message.tallies.size()); ++index) {
+      message.tallies[index].flow = flows[index] % kMostFlows;
+    }
+  }
+}
+
 IBMEDIC_FIELDS(Outcome, probe, result, from, to, started, ended, size, detail, figures)
 IBMEDIC_FIELDS(PortCongestion, port, marks, cnps_sent, cnps_received, pausing, paused)
+IBMEDIC_FIELDS(FlowTrace, from, to, flow, exact, time, hops)
 IBMEDIC_FIELDS(Heartbeat, host, instance, status, attentive_since, batches, outcomes, reached,
                knows_used_ports, leaving, progress, congestion)
 IBMEDIC_FIELDS(Testimony, same_port, clean_peers)
@@ -39,7 +61,8 @@ IBMEDIC_FIELDS(PlannedCable, ends, label, source)
 IBMEDIC_FIELDS(Rate, lanes, speed)
 IBMEDIC_FIELDS(PortRef, node, port)
 IBMEDIC_FIELDS(Port, guid, lid, lmc, link, silent, inactive)
-IBMEDIC_FIELDS(Node, kind, guid, description, name, host, device, device_id, ports)
+IBMEDIC_FIELDS(Interface, address, label)
+IBMEDIC_FIELDS(Node, kind, guid, description, name, host, device, device_id, ports, interfaces)
 IBMEDIC_FIELDS(Link, ends, active)
 IBMEDIC_FIELDS(NamedFabric, name, first_node)
 IBMEDIC_FIELDS(Topology, nodes, links, cabled, fabrics)
@@ -52,7 +75,7 @@ IBMEDIC_FIELDS(News, beat, arrived)
 IBMEDIC_FIELDS(Knocks, first, last, answered)
 IBMEDIC_FIELDS(Rates::Transfer, peer, gbps)
 IBMEDIC_FIELDS(Rates, port, usual_gbps, transfers)
-IBMEDIC_FIELDS(Host, saved, presence, news, clean, knocks, rates)
+IBMEDIC_FIELDS(Host, saved, presence, news, clean, knocks, rates, traces)
 IBMEDIC_FIELDS(Step::Arc, id, errors)
 IBMEDIC_FIELDS(Step, time, model, findings, seconds, arcs, routes_changed_at, stale, fresh, swept,
                paused, forgotten)
@@ -75,12 +98,12 @@ IBMEDIC_FIELDS(Progress, step)
 IBMEDIC_FIELDS(Growth, host, port, counter, amount)
 IBMEDIC_FIELDS(Beat, host, instance, status, attentive_since, batches, outcomes, reached,
                peers_version, knows_used_ports, leaving, growth, asks_name, progress, counted_until,
-               congestion)
+               congestion, traces)
 IBMEDIC_FIELDS(Directory, rows)
 IBMEDIC_FIELDS(JobHistoryRequest, hosts, pairs, since, until, are_all)
 IBMEDIC_FIELDS(Incident, finding, ended)
 IBMEDIC_FIELDS(JobHistory, incidents, growth)
-IBMEDIC_FIELDS(DocumentRequest, kind, name, port, seconds, limit, to)
+IBMEDIC_FIELDS(DocumentRequest, kind, name, port, seconds, limit, to, least)
 IBMEDIC_FIELDS(Ack, peers, peers_version, used_ports, forget_ports, findings, silences,
                paused_until, drained, observe_only, expected_ports, name, awaits_proof)
 IBMEDIC_FIELDS(StandingRequest, host)

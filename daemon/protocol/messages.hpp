@@ -114,7 +114,8 @@ struct DocumentRequest {
   int port = 0;
   std::uint32_t seconds = 24 * 3600;
   std::uint32_t limit = 1000;
-  std::string to;  // where a path ends, or the least severity of events
+  std::string to;                    // where a path ends
+  Severity least = Severity::kInfo;  // of events
 };
 
 // These change a collector's state, and travel the same way. The answer is a Done. `proof` shows

@@ -9,6 +9,7 @@
 
 #include "lib/base/text.hpp"
 #include "lib/fabric/scanner.hpp"
+#include "lib/host/interfaces.hpp"
 #include "lib/report/symptom.hpp"
 
 namespace ibmedic::query {
@@ -16,11 +17,10 @@ namespace {
 
 // Also an IPv4 address, as RoCE maps it, and the 16 decimal numbers of perftest.
 std::optional<Gid> parse_gid(const std::string& text) {
-  Gid gid{};
-  if (inet_pton(AF_INET6, text.c_str(), gid.data()) == 1 ||
-      inet_pton(AF_INET6, ("::ffff:" + text).c_str(), gid.data()) == 1) {
-    return gid;
+  if (const std::optional<Gid> address = host::parse_ip(text)) {
+    return address;
   }
+  Gid gid{};
   const std::vector<std::string_view> bytes = split(text, ':');
   for (std::size_t index = 0; bytes.size() == gid.size() && index < gid.size(); ++index) {
     fabric::Scanner scanner(bytes[index]);
@@ -100,6 +100,22 @@ std::vector<Part> find_by_gid(const Directory& directory, const Gid& gid) {
   return parts.empty() ? find_adapter(directory, guid) : parts;
 }
 
+// A router's port or, where it is not of just one, the router.
+std::vector<Part> find_hop(const Directory& directory, const std::string& address) {
+  for (const Device& device : directory.devices()) {
+    if (std::ranges::any_of(device.nodes, [&](fabric::NodeId node) {
+          return std::ranges::count(directory.topology().nodes[node].interfaces, address,
+                                    &fabric::Interface::address) > 0;
+        })) {
+      std::vector<Part> parts;
+      add_ports(
+          directory, device, [&](const Port& port) { return port.end.address == address; }, parts);
+      return parts.size() == 1 ? parts : std::vector<Part>{{&device}};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::optional<fabric::Guid> parse_guid(std::string_view text) {
@@ -154,7 +170,11 @@ std::vector<Part> find_by_address(const Directory& directory, const std::string&
       RE2::FullMatch(text, kAddress, &hex) && hex.find_first_of(".:") != std::string::npos
           ? parse_gid(hex)
           : std::nullopt;
-  return gid && *gid != Gid{} ? find_by_gid(directory, *gid) : std::vector<Part>();
+  if (!gid || *gid == Gid{}) {
+    return {};
+  }
+  std::vector<Part> parts = find_by_gid(directory, *gid);
+  return parts.empty() ? find_hop(directory, host::format_ip(*gid)) : parts;
 }
 
 std::vector<Part> find_by_cable(const Directory& directory, const std::string& text) {

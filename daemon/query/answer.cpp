@@ -92,12 +92,11 @@ Json events(const protocol::DocumentRequest& request, const RoundResult& result,
   const HistoryReader::Filter filter = filter_of(found.parts, now - request.seconds);
   const std::size_t limit = std::min(request.limit, kMostEvents);
   constexpr std::size_t kMostFiltered = 20'000;
-  std::vector<HistoryEntry> entries = history.entries(filter, !known               ? 0
-                                                              : request.to.empty() ? limit + 1
-                                                                                   : kMostFiltered);
-  const Severity least = request.to.empty()        ? Severity::kInfo
-                         : request.to == "warning" ? Severity::kWarning
-                                                   : Severity::kCritical;
+  const Severity least = request.least;
+  std::vector<HistoryEntry> entries =
+      history.entries(filter, !known                     ? 0
+                              : least == Severity::kInfo ? limit + 1
+                                                         : kMostFiltered);
   const bool is_cut = entries.size() == kMostFiltered;
   std::erase_if(entries, [&](const HistoryEntry& entry) { return entry.peak.severity < least; });
   Json json = {

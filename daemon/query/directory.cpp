@@ -212,7 +212,8 @@ std::vector<Port> Directory::cabled_ports(const Device& device) const {
       if (topology().port(place).link != fabric::kNoLink) {
         ports.push_back({.end = fabric::link_end(topology(), place),
                          .far = fabric::link_end(topology(), topology().peer(place)),
-                         .state = topology().port(place).inactive              ? State::kInactive
+                         .state = topology().nodes[node].is_traced()           ? State::kTraced
+                                  : topology().port(place).inactive            ? State::kInactive
                                   : swept.contains(topology().fabric_of(node)) ? State::kUp
                                                                                : State::kListed,
                          .lid = topology().lid_of(place),

@@ -19,6 +19,7 @@ struct Port {
   enum class State : std::uint8_t {
     kUnknown,
     kListed,  // by a file, which cannot say how it is now
+    kTraced,  // which says as little
     kUp,
     kInactive,
     kDown,

@@ -161,14 +161,15 @@ void add_speed(const HostView& host, const PortStatus& port, Json& json) {
 }
 
 Json describe_cable(const Directory& directory, const Port& port, bool in_full) {
-  constexpr std::array kStates = {"unknown", "listed", "up",     "inactive",
-                                  "down",    "unused", "removed"};
+  constexpr std::array kStates = {"unknown",  "listed", "traced", "up",
+                                  "inactive", "down",   "unused", "removed"};
   const fabric::Topology& topology = directory.topology();
   Json json = {{"ends", Json::array({describe_end(directory, port, in_full)})},
                {"state", kStates.at(static_cast<std::size_t>(port.state))}};
   if (port.far) {
     Port far{.end = *port.far, .state = port.state};
-    if (in_full && port.state != Port::State::kRemoved && topology.cabled) {
+    if (in_full && port.state != Port::State::kRemoved && topology.cabled &&
+        port.far->address.empty()) {
       far = directory.find_port(*port.far).value_or(far);
     } else if (port.place) {
       far.place = topology.peer(*port.place);

@@ -115,8 +115,30 @@ class Tracer {
         return "The tables run in a loop here.";
       default:
         trunks.clear();
+        if (model_.topology().nodes[to.place->node].is_traced()) {
+          return list_all_ways(first, last, trunks);
+        }
         return follow_only_way(first, last, trunks);
     }
+  }
+
+  // A job's connections have source ports of their own, so no one flow's trace would tell.
+  std::string list_all_ways(SwitchId first, SwitchId last, std::vector<paths::Exit>& trunks) const {
+    const auto distances = model_.distances_to(last);
+    std::vector<SwitchId> reached = {first};
+    for (std::size_t done = 0; done < reached.size(); ++done) {
+      for (const paths::Exit& exit : model_.exits(reached[done])) {
+        if (distances[exit.to] < distances[reached[done]]) {
+          trunks.push_back(exit);
+          reached.resize(reached.size() + (std::ranges::count(reached, exit.to) == 0 ? 1 : 0),
+                         exit.to);
+        }
+      }
+    }
+    return trunks.size() == distances[first]
+               ? ""
+               : fmt::format("Each connection takes {} of these {} trunks, by its UDP source port.",
+                             distances[first], trunks.size());
   }
 
   std::string follow_only_way(SwitchId first, SwitchId last,

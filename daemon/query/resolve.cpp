@@ -47,6 +47,15 @@ void add_ports(const Directory& directory, const Device& device, const std::stri
     return;
   }
   const std::vector<Port> ports = directory.ports_of(device);
+  for (const Port& port : ports) {
+    const LinkEnd& end = port.end;
+    if (end.port == 0 && (rest == "at " + end.address ||
+                          (end.labels && lower_case(end.labels->label) ==
+                                             lower_case(rest.substr(0, rest.find(" at ")))))) {
+      found.parts.push_back({&device, port});
+      return;
+    }
+  }
   std::string adapter;
   unsigned number = device.is_switch ? switch_port_of(directory, device, ports, rest) : 0;
   if (!device.is_switch && !RE2::FullMatch(rest, R"((?i)(?:port\s*)?(\d{1,3}))", &number) &&
@@ -232,6 +241,9 @@ bool concerns(const Finding& finding, const Part& part) {
     }
     if (other.kind == Subject::Kind::kHost) {
       return other.host == host && (other.device.empty() || on_host(other) == on_host(own));
+    }
+    if (other.ends.size() == 2 && !part.port->end.address.empty()) {
+      return paths::same_subject(other, own);  // an address may be that of several ports
     }
     return (other.kind == Subject::Kind::kFabric && std::ranges::count(other.hosts, host) > 0) ||
            (finding.code == "switch_down" && paths::is_cable_of(own, other)) ||

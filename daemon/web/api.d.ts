@@ -16,6 +16,7 @@ declare namespace Api {
     guid?: string;
     port?: number;
     lid?: number;
+    address?: string;
     label?: string;
     place?: string;
     cable_label?: string;

@@ -40,7 +40,11 @@ Json describe_link(const fabric::Topology& topology, const fabric::Link& link) {
   Json json = {{"ends", Json::array()}};
   for (const fabric::PortRef place : link.ends) {
     Json end = {{"node", place.node}};
-    put_known(end, "port", topology.cabled ? place.port : 0);
+    put_known(end, "port", topology.number_of(place));
+    if (const fabric::Node& node = topology.nodes[place.node]; node.is_traced()) {
+      put_known(end, "address", node.interfaces[place.port].address);
+      put_known(end, "label", node.interfaces[place.port].label);
+    }
     if (!topology.nodes[place.node].is_switch()) {
       put_address(end, topology.port(place).guid, topology.port(place).lid);
     }

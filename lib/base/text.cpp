@@ -9,6 +9,7 @@
 #include <memory>
 #include <system_error>
 
+#include <cstdlib>
 #include "lib/base/error.hpp"
 
 namespace ibmedic {
@@ -108,6 +109,11 @@ std::string format_percent(double fraction) {
 }
 
 std::string format_guid(std::uint64_t guid) { return fmt::format("0x{:016x}", guid); }
+
+std::string_view environment(const char* name) {
+  const char* value = secure_getenv(name);
+  return value == nullptr ? "" : value;
+}
 
 std::string read_small_file(const std::string& path, std::size_t limit) {
   const auto refuse = [&] {

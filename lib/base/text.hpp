@@ -25,6 +25,9 @@ std::string format_bytes(std::uint64_t bytes);  // "64 B", "1 MiB"
 std::string format_percent(double fraction);    // "4.8%", "0.12%", "100%"
 std::string format_guid(std::uint64_t guid);    // "0x" and 16 hex digits
 
+// Empty where the variable is not set.
+std::string_view environment(const char* name);
+
 // The whole of a small file, without a byte order mark. Throws InputError, also past `limit` bytes.
 std::string read_small_file(const std::string& path, std::size_t limit = 1 << 20);
 

@@ -96,6 +96,8 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
       {"probes.traffic_class", number(config.probes.traffic_class, 0, 255)},
       {"probes.pkey", number(config.probes.pkey, 1, 0xffff)},
       {"probes.gid_index", number(config.probes.gid_index, 0, 255)},
+      {"probes.trace", flag(config.probes.trace)},
+      {"probes.sprayed", flag(config.probes.sprayed)},
       {"collector.hosts", [&](const Node& node) { config.collector.hosts = hosts_of(node); }},
       {"collector.topology", path(config.collector.topology)},
       {"collector.routes", path(config.collector.routes)},
@@ -144,6 +146,11 @@ std::map<std::string, Setter> settings(Config& config, const std::filesystem::pa
        [&](const Node& node) { config.alerts.alertmanagers = urls_of(node); }},
       {"alerts.credentials_file", path(config.alerts.credentials_file)},
       {"alerts.page_url", [&](const Node& node) { config.alerts.page_url = page_url_of(node); }},
+      {"kubernetes.enabled", flag(config.kubernetes.enabled)},
+      {"kubernetes.cordon", flag(config.kubernetes.cordon)},
+      {"kubernetes.server", [&](const Node& node) { config.kubernetes.server = url_of(node); }},
+      {"kubernetes.token_file", path(config.kubernetes.token_file)},
+      {"kubernetes.ca_file", path(config.kubernetes.ca_file)},
       {"http.address", [&](const Node& node) { config.http.address = ip_address_of(node); }},
       {"http.token_file", path(config.http.token_file)},
       {"http.open", flag(config.http.open)},
@@ -272,10 +279,18 @@ void refuse_deep_keys(const std::string& path, std::string_view text) {
   }
 }
 
-std::string short_host_name() {
+void name_host(Config::Agent& agent) {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
-  return std::string(split(name.data(), '.').front());
+  agent.name = split(name.data(), '.').front();
+  if (const std::string given(environment("IBMEDIC_NAME")); !given.empty()) {
+    try {
+      agent.name = host_name_of(toml::value(given));
+      agent.named = true;
+    } catch (const Error& error) {
+      throw InputError("IBMEDIC_NAME", 0, error.what());
+    }
+  }
 }
 
 }  // namespace
@@ -298,7 +313,7 @@ FabricConfig with_defaults(FabricConfig fabric, const Config& config) {
 
 Config load_config(const std::string& file) {
   Config config{.file = file};
-  config.agent.name = short_host_name();
+  name_host(config.agent);
   const std::string path = file.empty() ? kDefaultConfigFile : file;
   if (path == kDefaultConfigFile && access(path.c_str(), F_OK) != 0 && errno == ENOENT) {
     return config;

@@ -52,8 +52,8 @@ struct Config {
   std::string state_dir = "/var/lib/ibmedic";
 
   struct Agent {
-    std::string name;           // the short host name, unless the file gives one
-    bool named = false;         // it does
+    std::string name;           // the short host name, unless the file or IBMEDIC_NAME gives one
+    bool named = false;         // one does
     bool needs_fabric = false;  // in a survey, whose user has asked about every node
     std::string socket = "/run/ibmedic/agent.sock";
     std::uint16_t http_port = 19471;
@@ -68,6 +68,8 @@ struct Config {
     std::uint8_t traffic_class = 0;
     std::optional<std::uint16_t> pkey;
     std::optional<std::uint8_t> gid_index;
+    bool trace = true;
+    bool sprayed = false;  // switches choose a way for each packet
   } probes;
 
   struct Collector {
@@ -112,6 +114,14 @@ struct Config {
     std::uint32_t max_hosts = 10;
     std::uint32_t max_percent = 10;
   } drain;
+
+  struct Kubernetes {
+    bool enabled = false;
+    bool cordon = false;
+    std::optional<Url> server;  // by default, the one that a pod's environment names
+    std::string token_file = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+    std::string ca_file = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
+  } kubernetes;
 
   std::vector<Expectation> expectations;
   std::vector<FabricConfig> fabrics;

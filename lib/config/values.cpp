@@ -115,6 +115,14 @@ std::vector<Url> urls_of(const Node& node) {
   return urls;
 }
 
+Url url_of(const Node& node) {
+  const std::vector<Url> urls = urls_of(node);
+  if (urls.size() != 1 || !urls.front().tls) {
+    throw Error(R"(must be one address, like "https://10.96.0.1:443")");
+  }
+  return urls.front();
+}
+
 std::string page_url_of(const Node& node) {
   urls_of(node);
   return std::string(trim(text_of(node)));

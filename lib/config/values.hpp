@@ -15,6 +15,7 @@ std::vector<std::string> hosts_of(const Node& node);
 std::int64_t number_of(const Node& node, std::int64_t lowest, std::int64_t highest);
 std::vector<HostPort> collectors_of(const Node& node);
 std::vector<Url> urls_of(const Node& node);
+Url url_of(const Node& node);
 std::string page_url_of(const Node& node);
 std::string host_name_of(const Node& node);
 std::string ip_address_of(const Node& node);

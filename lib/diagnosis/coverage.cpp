@@ -4,6 +4,7 @@
 
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
+#include "lib/fabric/subjects.hpp"
 
 namespace ibmedic::diagnosis {
 namespace {
@@ -21,6 +22,37 @@ std::size_t count_networks(const Membership& membership) {
   return std::ranges::count_if(membership.groups(), [](const Group& group) {
     return group.members.size() > 1 && group.members.front().reach_kind == "roce";
   });
+}
+
+// Routers stop using a link that is down, so no ping is lost to tell of it.
+void note_unused_links(const Inputs& inputs, Report& report) {
+  const fabric::Topology& topology = inputs.membership.model().topology();
+  std::vector<const ProbedPairs*> traced;
+  for (const ProbedPairs& probed : inputs.probed) {
+    if (probed.is_traced()) {
+      traced.push_back(&probed);
+    }
+  }
+  std::size_t used = 0;
+  std::vector<fabric::LinkId> unused;
+  for (fabric::LinkId id = 0; !traced.empty() && id < topology.links.size(); ++id) {
+    if (!topology.is_trunk(id) || !topology.nodes[topology.links[id].ends[0].node].is_traced()) {
+      continue;
+    }
+    if (std::ranges::any_of(traced, [&](const ProbedPairs* probed) {
+          return probed->crosser_count(probed->slot_of({paths::Part::Kind::kTrunk, id})) > 0;
+        })) {
+      ++used;
+    } else {
+      unused.push_back(id);
+    }
+  }
+  if (used > 0 && !unused.empty()) {
+    report.notes.push_back(fmt::format(
+        "No traced flow now crosses {} that one did, such as the {}. Routers avoid a link that is "
+        "down.",
+        count_of(unused.size(), "link"), describe(fabric::link_subject(topology, unused.front()))));
+  }
 }
 
 }  // namespace
@@ -80,6 +112,7 @@ void describe_coverage(const Inputs& inputs, Report& report) {
                     "reached each other, though collector.routed is set.",
                     networks));
   }
+  note_unused_links(inputs, report);
   if (blind_trunks > 0) {
     report.notes.push_back(fmt::format("No probe crosses {}; `ibmedic plan` lists them.",
                                        count_of(blind_trunks, "routed cable")));

@@ -17,7 +17,8 @@ void Tally::add(const Tally& other) {
 }
 
 void TallyBatch::add(const Tally& tally) {
-  const auto known = std::ranges::find(tallies, tally.peer, &Tally::peer);
+  const auto known = std::ranges::find_if(
+      tallies, [&](const Tally& one) { return one.peer == tally.peer && one.flow == tally.flow; });
   if (known == tallies.end()) {
     tallies.push_back(tally);
   } else {

@@ -25,6 +25,22 @@ inline constexpr Duration kLossDeadline = 3s;
 inline constexpr double kLeastDelayUs = 50;
 inline constexpr std::uint32_t kSmallProbeBytes = 128;
 
+// Routers choose a packet's path by its UDP source port. So between two routed ports, pings take
+// turns among several flows, each of which keeps to one source port in either direction.
+using Flow = std::uint8_t;
+inline constexpr Flow kMostFlows = 8;
+inline constexpr std::size_t kMostHops = 7;
+
+// The routers that one flow passes on its way out.
+struct FlowTrace {
+  Epoch from = 0;
+  Epoch to = 0;
+  Flow flow = 0;
+  bool exact = false;  // the flow's pings are known to take the way of its trace
+  Instant time;
+  std::vector<std::string> hops;  // the addresses that answered; empty for a silent one
+};
+
 struct PortStatus {
   PortInfo info;
   Epoch epoch = 0;
@@ -49,7 +65,7 @@ struct HostStatus {
   std::string system_name;        // its own host name, where `name` was learned from Slurm
 };
 
-// Ping-pong round trips to one peer.
+// Ping-pong round trips to one peer, on one flow.
 struct Tally {
   Epoch peer = 0;
   std::uint32_t sent = 0;  // of both sizes, as is `lost`
@@ -58,6 +74,7 @@ struct Tally {
   std::uint32_t lost_large = 0;
   std::uint32_t corrupt = 0;
   float min_rtt_us = 0;  // 0 where none came back
+  Flow flow = 0;
 
   void add(const Tally& other);
 };
@@ -186,6 +203,7 @@ struct Heartbeat {
   bool knows_used_ports = false;                 // it has taken in those that the collector knows
   bool leaving = false;
   std::vector<PortCongestion> congestion;  // of the ports that were just read, and have any
+  std::vector<FlowTrace> traces;
 };
 
 Peer make_peer(const HostStatus& host, const PortStatus& port, const std::string& agent_address);

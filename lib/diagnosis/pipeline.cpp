@@ -99,14 +99,14 @@ void Pipeline::update_membership(const FabricState& fabric, Instant now) {
     membership_version_ = evidence_.version();
     membership_changed_ = now;
     for (const Group& group : membership_.groups()) {
-      probed_.emplace_back(membership_.model(), group.endpoints);
+      probed_.emplace_back(membership_, group);
     }
     update_graph(evidence_, membership_, graph_);
   }
   // New peers are pinged after a heartbeat, and listed some seconds after their deadline.
   const bool in_flux = now - std::max(membership_changed_, assigned_) < 20s;
-  for (std::size_t index = 0; index < probed_.size(); ++index) {
-    probed_[index].renew({membership_, membership_.groups()[index]}, in_flux, now);
+  for (ProbedPairs& probed : probed_) {
+    probed.renew(evidence_.paths_version(), in_flux, now);
   }
 }
 

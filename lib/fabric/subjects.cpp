@@ -47,11 +47,17 @@ void mark_routed_hosts(const Topology& topology, const Routes& routes, PortRef e
 
 LinkEnd link_end(const Topology& topology, PortRef end) {
   const Node& node = topology.nodes[end.node];
-  return {.name = node.host.empty() ? node.name : node.host,
-          .guid = topology.guid_of(end),
-          .port = topology.cabled ? end.port : 0,
-          .host = node.host,
-          .device = node.device};
+  LinkEnd named{.name = node.host.empty() ? node.name : node.host,
+                .guid = topology.guid_of(end),
+                .port = topology.number_of(end),
+                .host = node.host,
+                .device = node.device};
+  if (node.is_traced()) {
+    const auto& [address, label] = node.interfaces[end.port];
+    named.address = address;
+    named.labels = label.empty() ? nullptr : std::make_shared<PortLabels>(PortLabels{label});
+  }
+  return named;
 }
 
 Subject link_subject(const Topology& topology, LinkId link) {

@@ -39,6 +39,28 @@ NodeId Topology::add_node(NodeKind kind, Guid guid, std::string description,
   return static_cast<NodeId>(nodes.size() - 1);
 }
 
+void Topology::append(const Topology& other) {
+  const auto first_node = static_cast<NodeId>(nodes.size());
+  const auto first_link = static_cast<LinkId>(links.size());
+  for (const Node& node : other.nodes) {
+    for (Port& port : nodes.emplace_back(node).ports) {
+      port.link += port.link == kNoLink ? 0 : first_link;
+    }
+  }
+  for (const Link& link : other.links) {
+    for (PortRef& end : links.emplace_back(link).ends) {
+      end.node += first_node;
+    }
+  }
+}
+
+Topology Topology::without_traced() const {
+  Topology rest = *this;
+  std::erase_if(rest.links, [&](const Link& link) { return nodes[link.ends[0].node].is_traced(); });
+  std::erase_if(rest.nodes, [](const Node& node) { return node.is_traced(); });
+  return rest;
+}
+
 LinkId Topology::connect(PortRef a, PortRef b, Rate active) {
   if (nodes[a.node].is_switch() && !nodes[b.node].is_switch()) {
     std::swap(a, b);

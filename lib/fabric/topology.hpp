@@ -53,6 +53,14 @@ struct Port {
   bool operator==(const Port&) const = default;
 };
 
+// What traces and names tell of a router's port.
+struct Interface {
+  std::string address;
+  std::string label;  // "swp12"
+
+  bool operator==(const Interface&) const = default;
+};
+
 struct Node {
   NodeKind kind = NodeKind::kSwitch;
   Guid guid = 0;
@@ -65,8 +73,12 @@ struct Node {
   Guid system_guid = 0;
   bool enhanced_port0 = false;
   std::vector<Port> ports;  // by port number; ports[0] is a switch's own, and unused otherwise
+  // In step with the ports of a node that traces have found, and else empty. Such a switch's ports
+  // have no true numbers, and those with no cable stand for its other addresses.
+  std::vector<Interface> interfaces;
 
   [[nodiscard]] bool is_switch() const { return kind == NodeKind::kSwitch; }
+  [[nodiscard]] bool is_traced() const { return !interfaces.empty(); }
   bool operator==(const Node&) const = default;
 };
 
@@ -113,6 +125,11 @@ struct Topology {
     return link == kNoLink ? PortRef{} : links[link].other(ref);
   }
 
+  // The number by which a report names this end; 0 where it is made up.
+  [[nodiscard]] PortNumber number_of(PortRef ref) const {
+    return cabled && !(nodes[ref.node].is_traced() && nodes[ref.node].is_switch()) ? ref.port : 0;
+  }
+
   // The GUID by which a report names this end: a switch's node GUID, an adapter's port GUID.
   [[nodiscard]] Guid guid_of(PortRef ref) const {
     return nodes[ref.node].is_switch() ? nodes[ref.node].guid : port(ref).guid;
@@ -136,6 +153,12 @@ struct Topology {
 
   // Cables two free ports, growing either node's port list where needed.
   LinkId connect(PortRef a, PortRef b, Rate active = {});
+
+  // Its nodes and links get the next numbers.
+  void append(const Topology& other);
+
+  // Traced nodes come after all others.
+  [[nodiscard]] Topology without_traced() const;
 
   bool operator==(const Topology&) const = default;
 };

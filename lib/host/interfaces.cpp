@@ -100,6 +100,14 @@ bool is_ipv4(const Gid& gid) {
 
 bool is_link_local(const Gid& gid) { return gid[0] == 0xfe && (gid[1] & 0xc0) == 0x80; }
 
+std::optional<Gid> parse_ip(const std::string& text) {
+  Gid gid = kIpv4Prefix;
+  const bool parses = text.find('\0') == std::string::npos &&
+                      (inet_pton(AF_INET, text.c_str(), &gid[kIpv4Offset]) == 1 ||
+                       inet_pton(AF_INET6, text.c_str(), gid.data()) == 1);
+  return parses ? std::optional(gid) : std::nullopt;
+}
+
 std::string format_ip(const Gid& gid) {
   std::array<char, INET6_ADDRSTRLEN> text{};
   const bool ipv4 = is_ipv4(gid);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "lib/host/port.hpp"
 
 namespace ibmedic::host {
@@ -23,6 +24,7 @@ std::string default_route_interface(const std::filesystem::path& tables = "/proc
 
 bool is_ipv4(const Gid& gid);
 bool is_link_local(const Gid& gid);
+std::optional<Gid> parse_ip(const std::string& text);
 std::string format_ip(const Gid& gid);
 std::string format_subnet(Gid gid, int prefix_bits);  // "10.1.0.0/16"
 

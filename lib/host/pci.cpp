@@ -133,6 +133,22 @@ PciSlot read_slot(const fs::path& function) {
   return slot;
 }
 
+// The kernel removes such a folder with its last device, but hides a device of another namespace.
+bool is_lent(const fs::path& function) {
+  const auto is_hidden = [&](const char* kind) {
+    return is_there(function / kind) && folders_in(function / kind).empty();
+  };
+  return is_there(function / "infiniband") && (is_hidden("infiniband") || is_hidden("net"));
+}
+
+std::vector<std::string> find_lent_functions(const fs::path& bus, bool with_virtual) {
+  std::vector<std::string> addresses = folders_in(bus);
+  std::erase_if(addresses, [&](const std::string& address) {
+    return !is_lent(bus / address) || (!with_virtual && is_there(bus / address / "physfn"));
+  });
+  return addresses;
+}
+
 std::vector<BareAdapter> find_bare_adapters(const fs::path& bus) {
   // An Ethernet controller may well have no RDMA device, as a bond's second member has none.
   static const std::set<std::string> kClasses = {"0x0207", "0x0208", "0x0c06"};

@@ -43,6 +43,12 @@ struct BareAdapter {
 
 PciSlot read_slot(const std::filesystem::path& function);
 
+// Whether another network namespace, as of a pod, has its RDMA device or its interface.
+bool is_lent(const std::filesystem::path& function);
+
+// The addresses of those with an RDMA device.
+std::vector<std::string> find_lent_functions(const std::filesystem::path& bus, bool with_virtual);
+
 // `bus` is /sys/bus/pci/devices. Virtual functions, and those given to a guest or to a user-space
 // driver, are left out.
 std::vector<BareAdapter> find_bare_adapters(const std::filesystem::path& bus);

@@ -57,9 +57,15 @@ struct PortInfo {
   std::uint64_t sm_guid = 0;              // 0 without umad access
   std::string ip;                         // the GID's on RoCE, IPoIB's on InfiniBand
   std::string subnet;                     // RoCE only
+  unsigned interface = 0;                 // RoCE only: the index of the GID's
   bool default_route = false;             // RoCE only: the host's leaves by this port
   std::vector<std::string> dead_members;  // of its bond: the interfaces that have no carrier
 
+  bool answers_any_arp = false;  // RoCE only: also for the addresses of other ports
+  bool lacks_dmabuf = false;     // its driver cannot register such memory
+  std::string wire;       // RoCE only: the interface that has the cable; of a bond, the first
+  std::string neighbour;  // RoCE only: its switch, by LLDP
+  std::string neighbour_port;
   std::string unusable;     // why an active port cannot carry traffic as configured
   std::string unsupported;  // why this kind of device cannot be probed
   std::vector<std::string> saturated_counters;

@@ -141,7 +141,11 @@ void Sysfs::complete(PortInfo& port) const {
                                                text_in(folder / "link_layer") == "InfiniBand") {
     trait::set(port, trait::kLink, rate.substr(open + 1, rate.size() - open - 2));
   }
-  if (const std::vector<fs::path> members = interfaces_of(port); members.size() > 1) {
+  const std::vector<fs::path> members = interfaces_of(port);
+  // Soft-RoCE has no PCI function, and names its interface itself.
+  port.wire =
+      members.empty() ? text_in(root_ / port.device / "parent") : interface_name(members.front());
+  if (members.size() > 1) {
     for (const fs::path& member : members) {
       // The carrier of an interface that is switched off cannot be read.
       if (text_in(member / "carrier") == "0" || text_in(member / "operstate") == "down") {
@@ -166,21 +170,43 @@ AdapterFacts Sysfs::facts(const std::string& device) const {
       .slot = slot,
       .card = slot.address.empty() ? text_in(folder / "sys_image_guid")
                                    : slot.address.substr(0, slot.address.rfind('.'))};
+  if (const fs::path whole = sys(); !whole.empty()) {
+    facts.traits[trait::kToGpu] = gpu_distance(folder / "device", find_gpus(whole));
+  }
+  for (const std::string& name : folders_in(folder / "ports")) {
+    const PortInfo port{.device = device, .number = leading_number<int>(name).value_or(0)};
+    if (const std::vector<fs::path> wires = interfaces_of(port);
+        !wires.empty() && text_in(folder_of(port) / "link_layer") == "Ethernet") {
+      facts.qos[port.number] = read_qos(folder, port.number, wires.front());
+    }
+  }
   std::erase_if(facts.traits, [](const auto& entry) { return entry.second.empty(); });
   return facts;
 }
 
-Surroundings Sysfs::surroundings(const fs::path& dev) const {
+fs::path Sysfs::sys() const {
   std::error_code error;
-  const fs::path classes = fs::weakly_canonical(root_ / "..", error) / "";
-  if (classes.parent_path().filename() != "class") {
+  const fs::path classes = (fs::weakly_canonical(root_ / "..", error) / "").parent_path();
+  return classes.filename() == "class" ? classes.parent_path() : fs::path();
+}
+
+Surroundings Sysfs::surroundings(const fs::path& dev,
+                                 const std::vector<std::string>& exclude) const {
+  const fs::path sys = this->sys();
+  if (sys.empty()) {
     return {};
   }
-  const fs::path sys = classes.parent_path().parent_path();
+  const fs::path classes = sys / "class";
   Surroundings around{
       .bare_adapters = find_bare_adapters(sys / "bus/pci/devices"),
       .several_numa_nodes =
-          text_in(sys / "devices/system/node/online").find_first_of(",-") != std::string::npos};
+          text_in(sys / "devices/system/node/online").find_first_of(",-") != std::string::npos,
+      .gpus = find_gpus(sys)};
+  // Beside a physical function, virtual ones were never watched.
+  const bool has_physical = std::ranges::any_of(devices(), [&](const std::string& device) {
+    return !is_virtual(device) && !matches(exclude, device);
+  });
+  around.lent_functions = find_lent_functions(sys / "bus/pci/devices", !has_physical);
   if (!dev.empty()) {
     for (const std::string& name : folders_in(classes / "infiniband_verbs")) {
       if (std::string device = text_in(classes / "infiniband_verbs" / name / "ibdev");
@@ -269,13 +295,17 @@ bool Sysfs::manages_switches(const std::string& device) const {
   return on_baseboard || text_in(root_ / device / "device/vpd").find("SW_MNG") != std::string::npos;
 }
 
+bool Sysfs::is_virtual(const std::string& device) const {
+  return is_there(root_ / device / "device/physfn");
+}
+
 void Sysfs::drop_virtual_functions(std::vector<std::string>& devices) const {
-  const auto is_virtual = [&](const std::string& device) {
-    return is_there(root_ / device / "device/physfn");
-  };
-  if (!std::ranges::all_of(devices, is_virtual)) {
-    std::erase_if(devices, is_virtual);
+  const auto is_spare = [this](const std::string& device) { return is_virtual(device); };
+  if (!std::ranges::all_of(devices, is_spare)) {
+    std::erase_if(devices, is_spare);
   }
+  std::erase_if(devices,
+                [this](const std::string& device) { return is_lent(root_ / device / "device"); });
 }
 
 std::string interface_name(const fs::path& folder) {
@@ -287,6 +317,11 @@ std::string interface_name(const fs::path& folder) {
 void add_traits(PortInfo& port, const AdapterFacts& facts) {
   Traits traits = port.traits;
   traits.insert(facts.traits.begin(), facts.traits.end());
+  if (const auto qos = facts.qos.find(port.number); qos != facts.qos.end()) {
+    if (const std::optional<Dcb>& dcb = qos->second.dcb) {
+      traits[trait::kQos] = describe(*dcb);
+    }
+  }
   port.traits = std::move(traits);
 }
 

@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "lib/host/gpus.hpp"
 #include "lib/host/pci.hpp"
 #include "lib/host/port.hpp"
+#include "lib/host/qos.hpp"
 
 namespace ibmedic::host {
 
@@ -19,7 +21,8 @@ using CounterReading = std::map<std::string, std::uint64_t>;
 struct AdapterFacts {
   Traits traits;
   PciSlot slot;
-  std::string card;  // the same for the devices of one card; empty where that cannot be told
+  std::string card;        // the same for the devices of one card; empty where that cannot be told
+  std::map<int, Qos> qos;  // by Ethernet port
 };
 
 // A file under /dev/infiniband that jobs open.
@@ -36,6 +39,8 @@ struct Surroundings {
   std::vector<BareAdapter> bare_adapters;
   std::vector<DeviceNode> device_nodes;
   bool several_numa_nodes = false;
+  Gpus gpus;
+  std::vector<std::string> lent_functions;  // their PCI addresses
 };
 
 // The adapters as /sys/class/infiniband shows them, or a copy of it. A file that is missing or
@@ -60,7 +65,8 @@ class Sysfs {
   AdapterFacts facts(const std::string& device) const;
 
   // The rest of /sys is read only where the root lies in a class/ folder, and `dev` where given.
-  Surroundings surroundings(const std::filesystem::path& dev = {}) const;
+  Surroundings surroundings(const std::filesystem::path& dev = {},
+                            const std::vector<std::string>& exclude = {}) const;
 
   // Most of these are a command to the firmware each, so they are not for every few seconds.
   CounterReading link_counters(const PortInfo& port) const;
@@ -78,11 +84,16 @@ class Sysfs {
   // kernel's log. Only root can tell one whose board is not known here.
   bool manages_switches(const std::string& device) const;
 
+  bool is_virtual(const std::string& device) const;
+
   // Removes the virtual functions, unless there is nothing else, as in a container. They come and
-  // go with their guests, and share the cable of a port that is watched anyway.
+  // go with their guests, and share the cable of a port that is watched anyway. It also removes
+  // those whose interface a container has.
   void drop_virtual_functions(std::vector<std::string>& devices) const;
 
  private:
+  // /sys; empty where the root lies in no class/ folder.
+  std::filesystem::path sys() const;
   std::filesystem::path folder_of(const PortInfo& port) const;
 
   std::filesystem::path root_;

@@ -17,7 +17,9 @@ inline constexpr const char* kLink = "link";          // "4X NDR", on InfiniBand
 inline constexpr const char* kPciAddress = "pci_address";
 inline constexpr const char* kPcie = "pcie";  // "32 GT/s x16"
 inline constexpr const char* kNumaNode = "numa_node";
-inline constexpr const char* kIommu = "iommu";  // "translated", "passthrough"
+inline constexpr const char* kIommu = "iommu";   // "translated", "passthrough"
+inline constexpr const char* kToGpu = "to_gpu";  // one of kGpuDistances
+inline constexpr const char* kQos = "qos";       // "PFC on 3, DSCP trusted"
 
 // Empty where it is unknown.
 inline std::string of(const PortInfo& port, const char* key) {

@@ -18,6 +18,9 @@ enum class Kind : std::uint8_t {
   kMtu,        // number: bytes
   kHostCount,  // number: the hosts of a communicator
   kRdmaTurnedOff,
+  kGpuDirectInUse,
+  kGpuDirectOff,  // for an adapter, which another way may yet serve
+  kGpuFar,        // from one adapter
 
   // Transfers.
   kCompletion,  // number: the verbs status
@@ -47,8 +50,9 @@ enum class Kind : std::uint8_t {
   kCallFailed,  // detail: the verbs call; error: its errno text, if printed
   kMemlock,     // detail: the limit; error: set where a call failed for it
   kQpLimit,
-  kNoContext,  // of an Omni-Path adapter
-  kNoSharp,    // detail: why
+  kNoContext,    // of an Omni-Path adapter
+  kNoSharp,      // detail: why
+  kNoGpuDirect,  // though the job must have it
   kGidChange,
   kPartition,  // detail: the P_Key, if printed
   kMixedLinkLayers,

@@ -117,6 +117,7 @@ Explanation explain(const Log& log, const Identities& known) {
   // Causes first, so that the errors which follow from them are not judged on their own.
   judge_hardware(inquiry);
   judge_manager_log(inquiry);
+  judge_gpu_direct(inquiry);
   judge_settings(inquiry);
   judge_fallback(inquiry);
   judge_processes(inquiry);

@@ -42,12 +42,19 @@ std::optional<int> choose_pkey(std::span<const std::uint16_t> table,
   return best;
 }
 
+std::uint8_t traffic_class_of(const PortInfo& from, const PathOptions& options) {
+  constexpr std::uint8_t kEcnBits = 0x3;
+  constexpr std::uint8_t kEcnCapable = 0x2;
+  // A congested switch marks such a packet, as it does a job's, and drops any other.
+  const bool may_mark = !from.infiniband && !from.uses_roce_v1();
+  return options.traffic_class |
+         (may_mark && (options.traffic_class & kEcnBits) == 0 ? kEcnCapable : 0);
+}
+
 ibv_ah_attr make_address_vector(const PortInfo& from, const PortAddress& to,
                                 const PathOptions& options, std::uint32_t flow_label) {
   constexpr std::uint32_t kFlowLabelBits = 0xfffff;
   constexpr std::uint8_t kRocePriorityBits = 0x7;
-  constexpr std::uint8_t kEcnBits = 0x3;
-  constexpr std::uint8_t kEcnCapable = 0x2;
   const bool other_subnet = from.infiniband && !from.address.shares_subnet(to);
   ibv_ah_attr vector{};
   vector.port_num = from.number;
@@ -60,11 +67,7 @@ ibv_ah_attr make_address_vector(const PortInfo& from, const PortAddress& to,
     std::ranges::copy(to.gid, vector.grh.dgid.raw);
     vector.grh.sgid_index = from.gid_index;
     vector.grh.hop_limit = 255;
-    vector.grh.traffic_class = options.traffic_class;
-    // A congested switch marks such a packet, as it does a job's, and drops any other.
-    if (!from.infiniband && !from.uses_roce_v1() && (options.traffic_class & kEcnBits) == 0) {
-      vector.grh.traffic_class |= kEcnCapable;
-    }
+    vector.grh.traffic_class = traffic_class_of(from, options);
     vector.grh.flow_label = flow_label & kFlowLabelBits;
   }
   return vector;

@@ -22,6 +22,7 @@ struct GidEntry {
   int index = 0;
   Gid gid{};
   bool roce_v2 = false;
+  unsigned interface = 0;
 };
 
 // RoCE v2 before v1, and IPv4 before global IPv6 before link-local; then the lowest index.
@@ -32,6 +33,9 @@ std::optional<GidEntry> choose_gid(std::span<const GidEntry> table,
 // limited, and the default partition before others.
 std::optional<int> choose_pkey(std::span<const std::uint16_t> table,
                                std::optional<std::uint16_t> wanted);
+
+// As probes are sent from this port.
+std::uint8_t traffic_class_of(const PortInfo& from, const PathOptions& options);
 
 ibv_ah_attr make_address_vector(const PortInfo& from, const PortAddress& to,
                                 const PathOptions& options, std::uint32_t flow_label);

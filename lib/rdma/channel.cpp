@@ -19,6 +19,13 @@ QueueSet::QueueSet(std::shared_ptr<const Device> owner, const PortInfo& port,
       send_cq(shape.type == IBV_QPT_UD ? std::optional(make_cq(*device, shape)) : std::nullopt),
       qp(*device, port, cq, shape, send_cq ? &*send_cq : nullptr) {}
 
+void QueueSet::add_senders(const PortInfo& port, QueuePair::Shape shape, int count) {
+  shape.receive_depth = 1;
+  for (; count > 0; --count) {
+    senders.emplace_back(*device, port, cq, shape, send_cq ? &*send_cq : nullptr).start_datagrams();
+  }
+}
+
 Task<std::optional<Completion>> Channel::next(Instant deadline) {
   auto completion = queues_->cq.take();
   for (bool woken = true; !completion && woken;) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include <vector>
 #include "lib/async/task.hpp"
 #include "lib/rdma/memory.hpp"
 #include "lib/rdma/queue_pair.hpp"
@@ -15,11 +16,15 @@ struct QueueSet {
   QueueSet(std::shared_ptr<const Device> owner, const PortInfo& port, const QueuePair::Shape& shape,
            std::size_t buffer_size);
 
+  // They share the first one's buffer and CQs.
+  void add_senders(const PortInfo& port, QueuePair::Shape shape, int count);
+
   std::shared_ptr<const Device> device;
   Buffer buffer;
   CompletionQueue cq;
   std::optional<CompletionQueue> send_cq;  // of a UD QP, whose sends are worth no wake-up
   QueuePair qp;
+  std::vector<QueuePair> senders;  // further UD QPs, which receive nothing
 };
 
 // A QueueSet as the event loop sees it.

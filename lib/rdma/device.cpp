@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <utility>
 
+#include <dlfcn.h>
 #include "lib/host/interfaces.hpp"
+#include "lib/host/routes.hpp"
 #include "lib/host/sysfs.hpp"
 
 namespace ibmedic::rdma {
@@ -26,6 +28,15 @@ Handle<ibv_context> open_by_name(const std::string& name) {
   throw VerbsError("ibv_get_device_list", ENODEV);
 }
 
+// As NCCL and UCX find out: with no descriptor, a driver that has the call fails for that.
+bool lacks_dmabuf(ibv_pd* domain) {
+  // RHEL 8 began with a library that lacks it.
+  const auto call =
+      reinterpret_cast<decltype(&ibv_reg_dmabuf_mr)>(dlsym(RTLD_DEFAULT, "ibv_reg_dmabuf_mr"));
+  return call == nullptr || (call(domain, 0, 0, 0, -1, 0) == nullptr &&
+                             (errno == EOPNOTSUPP || errno == EPROTONOSUPPORT));
+}
+
 Gid to_gid(const ibv_gid& gid) { return std::to_array(gid.raw); }
 
 }  // namespace
@@ -42,6 +53,7 @@ std::set<std::string> verbs_devices() {
 Device::Device(const std::string& name)
     : name_(name), context_(open_by_name(name)), pd_(own(ibv_alloc_pd(context()), "ibv_alloc_pd")) {
   check(ibv_query_device_ex(context(), nullptr, &attributes_), "ibv_query_device_ex");
+  lacks_dmabuf_ = lacks_dmabuf(pd());
 }
 
 std::optional<DeviceClock> Device::clock() const {
@@ -69,6 +81,7 @@ PortInfo Device::query_port(int number, const PathOptions& options) const {
                 .infiniband = attributes.link_layer == IBV_LINK_LAYER_INFINIBAND,
                 .state = static_cast<PortState>(std::clamp<int>(attributes.state, 1, 4))};
   host::Sysfs().complete(port);
+  port.lacks_dmabuf = lacks_dmabuf_;
   if (context_->device->transport_type != IBV_TRANSPORT_IB) {
     port.unsupported = is_iwarp() ? "iWARP has no datagrams and no connections made by hand"
                                   : "its transport is neither InfiniBand nor RoCE";
@@ -125,7 +138,7 @@ void Device::address_roce(PortInfo& port, int table_size, const PathOptions& opt
   for (const ibv_gid_entry& entry : std::span(entries).first(count)) {
     if (std::cmp_equal(entry.port_num, port.number)) {
       table.push_back({static_cast<int>(entry.gid_index), to_gid(entry.gid),
-                       entry.gid_type == IBV_GID_TYPE_ROCE_V2});
+                       entry.gid_type == IBV_GID_TYPE_ROCE_V2, entry.ndev_ifindex});
       port.default_route |= way_out != 0 && entry.ndev_ifindex == way_out;
     }
   }
@@ -138,6 +151,8 @@ void Device::address_roce(PortInfo& port, int table_size, const PathOptions& opt
   }
   port.gid_index = chosen->index;
   port.address.gid = chosen->gid;
+  port.interface = chosen->interface;
+  port.answers_any_arp = host::is_ipv4(chosen->gid) && host::answers_any_arp(chosen->interface);
   if (host::is_link_local(chosen->gid)) {
     return;  // every segment has this prefix, so it says nothing of who can be reached
   }

@@ -8,6 +8,7 @@
 
 #include "lib/host/port.hpp"
 #include "lib/rdma/addressing.hpp"
+#include "lib/rdma/source_port.hpp"
 #include "lib/rdma/verbs.hpp"
 
 namespace ibmedic::rdma {
@@ -43,6 +44,10 @@ class Device {
   const ibv_device_attr& limits() const { return attributes_.orig_attr; }
   bool is_iwarp() const { return context_->device->transport_type == IBV_TRANSPORT_IWARP; }
 
+  SourcePortRule source_port_rule() const {
+    return rdma::source_port_rule(limits().vendor_id, limits().vendor_part_id);
+  }
+
   // None where completions carry no timestamps.
   std::optional<DeviceClock> clock() const;
   std::optional<std::uint64_t> read_clock() const;
@@ -61,6 +66,7 @@ class Device {
   Handle<ibv_context> context_;
   Handle<ibv_pd> pd_;
   ibv_device_attr_ex attributes_{};
+  bool lacks_dmabuf_ = false;
 };
 
 }  // namespace ibmedic::rdma

@@ -25,7 +25,9 @@ void require_sound(const Topology& topology) {
     limit.add_node(node.kind, "");
     limit.add_ports(node.ports.size());
     require(node.kind <= fabric::NodeKind::kRouter && !node.ports.empty() &&
-            (!topology.cabled || node.ports.size() <= fabric::kMaxPortNumber + 1U) &&
+            (!node.is_traced() || node.interfaces.size() == node.ports.size()) &&
+            (!topology.cabled || node.is_traced() ||
+             node.ports.size() <= fabric::kMaxPortNumber + 1U) &&
             node.ports.size() <= UINT16_MAX);
     cabled += std::ranges::count_if(
         node.ports, [](const fabric::Port& port) { return port.link != fabric::kNoLink; });

@@ -16,6 +16,7 @@ namespace {
 
 constexpr Duration kBeatEvery = 2s;
 constexpr Duration kKnockEvery = 3s;
+constexpr Duration kTraceEvery = 15s;
 
 // Cuts a port's sums of clean pings into batches again.
 class CleanPings {
@@ -78,7 +79,8 @@ class CleanPings {
         batch.tallies.push_back({.peer = tally.peer,
                                  .sent = sent,
                                  .sent_large = std::min(share(tally.sent_large), sent),
-                                 .min_rtt_us = tally.min_rtt_us});
+                                 .min_rtt_us = tally.min_rtt_us,
+                                 .flow = tally.flow});
       }
     }
     return batch;
@@ -151,6 +153,13 @@ class Agent {
       append(news.reached, beat.reached);
       append(news.congestion, beat.congestion);
     }
+    for (const FlowTrace& trace :
+         time >= traces_due_ ? host_.traces : std::span<const FlowTrace>()) {
+      if (trace.time <= time) {
+        beat.traces.emplace_back(trace).time = time;
+      }
+    }
+    traces_due_ = time >= traces_due_ ? time + kTraceEvery : traces_due_;
     for (auto& [epoch, pings] : ports_) {
       pings.list_until(beat.counted_until, beat.batches);
     }
@@ -166,6 +175,7 @@ class Agent {
   std::size_t news_ = 0;
   Instant due_;
   Instant knocked_;
+  Instant traces_due_;
 };
 
 void require_sound(const Recording& recording) {

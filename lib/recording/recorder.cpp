@@ -70,7 +70,9 @@ bool continues(const TallyBatch& sum, const TallyBatch& next) {
   const double scale = to_seconds(next.last - next.first) / length;
   std::size_t matched = 0;
   for (const Tally& before : sum.tallies) {
-    const auto found = std::ranges::find(next.tallies, before.peer, &Tally::peer);
+    const auto found = std::ranges::find_if(next.tallies, [&](const Tally& one) {
+      return one.peer == before.peer && one.flow == before.flow;
+    });
     const Tally now = found == next.tallies.end() ? Tally() : *found;
     matched += found == next.tallies.end() ? 0 : 1;
     const auto [quicker, slower] = std::minmax(before.min_rtt_us, now.min_rtt_us);
@@ -98,6 +100,22 @@ std::vector<Rates> rates_of(const diagnosis::Evidence& evidence,
     }
   }
   return all;
+}
+
+std::vector<FlowTrace> traces_of(const diagnosis::Evidence& evidence,
+                                 const diagnosis::HostRecord& record) {
+  std::vector<FlowTrace> traces;
+  for (const auto& [key, id] : record.ports) {
+    for (const diagnosis::FlowPath& path : evidence.port(id).paths.all()) {
+      FlowTrace& trace =
+          traces.emplace_back(evidence.port(id).epoch, evidence.port(path.peer).epoch, path.flow,
+                              path.exact, path.since);
+      for (const diagnosis::HopId hop : path.hops()) {
+        trace.hops.push_back(evidence.hop_addresses()[hop]);
+      }
+    }
+  }
+  return traces;
 }
 
 // The probes that passed lately, which tell whose fault a failure is.
@@ -313,6 +331,7 @@ Recording Recorder::finish(const diagnosis::Pipeline& pipeline, Instant now) con
     Host& host = hosts[name] = recorded == hosts_.end() ? Host() : Host(recorded->second);
     host.saved = static_cast<const diagnosis::SavedHost&>(record);
     host.rates = rates_of(evidence, record);
+    host.traces = traces_of(evidence, record);
   }
   if (!evidence.failures().empty()) {
     add_successes(evidence, hosts);

@@ -52,7 +52,8 @@ struct Host {
   std::vector<News> news;
   std::vector<TallyBatch> clean;  // each as long as its port's pings fared alike
   std::vector<Knocks> knocks;
-  std::vector<Rates> rates;  // at the end
+  std::vector<Rates> rates;       // at the end
+  std::vector<FlowTrace> traces;  // the same, each with the time since which it has held
 };
 
 // What the pipeline was given beside heartbeats, from `time` on.

@@ -11,9 +11,9 @@ namespace ibmedic {
 std::span<const CatalogueEntry> catalogue() {
   static const std::vector<CatalogueEntry> kEntries = [] {
     std::vector<CatalogueEntry> all;
-    for (const auto subject :
-         {entries::paths, entries::probes, entries::ports, entries::hosts, entries::fabric,
-          entries::physical, entries::acceptance, entries::changes, entries::logs}) {
+    for (const auto subject : {entries::paths, entries::probes, entries::ports, entries::hosts,
+                               entries::roce, entries::fabric, entries::physical,
+                               entries::acceptance, entries::changes, entries::logs}) {
       std::ranges::move(subject(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &CatalogueEntry::code);

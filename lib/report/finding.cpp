@@ -32,13 +32,20 @@ std::string describe(const LinkEnd& end) {
   if (text.empty()) {
     text = format_guid(end.guid);
   }
+  if (end.port == 0 && end.labels && !end.labels->label.empty()) {
+    text += ' ' + end.labels->label;
+  }
+  if (!end.address.empty() && end.address != end.name) {
+    text += " at " + end.address;
+  }
   return end.port == 0 ? text : fmt::format("{} port {}", text, end.port);
 }
 
 std::string describe_with_labels(const LinkEnd& end) {
   std::vector<std::string> more;
   if (end.labels) {
-    more = {end.labels->label.empty() ? "" : "label " + end.labels->label, end.labels->place};
+    more = {end.labels->label.empty() || end.port == 0 ? "" : "label " + end.labels->label,
+            end.labels->place};
     std::erase(more, "");
   }
   return more.empty() ? describe(end)

@@ -32,8 +32,9 @@ struct LinkEnd {
   std::string device;  // the same
   std::string serial;  // of the cable or module in it, which is no part of the end's identity
   std::shared_ptr<const PortLabels> labels;  // nor are these; may be null
+  std::string address;                       // of a router's end, as it answered a trace
 
-  auto identity() const { return std::tie(name, guid, port, host, device); }
+  auto identity() const { return std::tie(name, guid, port, host, device, address); }
   std::strong_ordering operator<=>(const LinkEnd& other) const {
     return identity() <=> other.identity();
   }

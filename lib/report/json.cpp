@@ -67,6 +67,7 @@ void to_json(Json& json, const LinkEnd& end) {
   put_known(json, "device", end.device);
   put_guid(json, end.guid);
   put_known(json, "port", end.port);
+  put_known(json, "address", end.address);
   put_known(json, "serial", end.serial);
   if (end.labels) {
     put_known(json, "label", end.labels->label);
@@ -80,6 +81,7 @@ void from_json(const Json& json, LinkEnd& end) {
   take(json, "host", end.host);
   take(json, "device", end.device);
   take(json, "port", end.port);
+  take(json, "address", end.address);
   take(json, "serial", end.serial);
   end.guid = take_guid(json);
   const PortLabels labels{json.value("label", ""), json.value("place", ""),

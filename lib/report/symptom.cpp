@@ -4,6 +4,10 @@ namespace ibmedic {
 namespace {
 
 std::string end_id(const LinkEnd& end) {
+  // A traced switch may get its name later.
+  if (!end.address.empty()) {
+    return end.address;
+  }
   return (end.guid != 0 ? std::to_string(end.guid) : end.name) + '\t' + std::to_string(end.port);
 }
 
@@ -21,6 +25,11 @@ Kind kind_in(const Finding& finding) {
 bool Symptom::has_alternative(const Subject& part) const {
   return !alternatives.empty() && part.kind != Subject::Kind::kFabric &&
          std::ranges::count(alternatives, part_id(part), part_id) > 0;
+}
+
+bool has_ports(std::span<const PortPair> pairs, PortPair pair) {
+  return std::ranges::binary_search(pairs, std::pair(pair.first, pair.second), {},
+                                    [](PortPair one) { return std::pair(one.first, one.second); });
 }
 
 Symptom reported(Finding finding, Source source) {

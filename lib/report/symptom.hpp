@@ -5,6 +5,7 @@
 #include <memory>
 #include <variant>
 
+#include <span>
 #include "lib/report/finding.hpp"
 #include "lib/report/kind.hpp"
 
@@ -70,8 +71,22 @@ struct CommonFigures {
   std::string code;  // theirs
 };
 
-// Two ports by their PortId, the lower first: a round trip crosses the same parts either way.
-using PortPair = std::pair<std::uint32_t, std::uint32_t>;
+// Two ports by their PortId, the lower first: a flow's round trip crosses the same parts either
+// way.
+struct PortPair {
+  std::uint32_t first = 0;
+  std::uint32_t second = 0;
+  std::uint8_t flow = 0;
+
+  auto operator<=>(const PortPair&) const = default;
+};
+
+inline PortPair port_pair(std::uint32_t one, std::uint32_t other, std::uint8_t flow = 0) {
+  return {std::min(one, other), std::max(one, other), flow};
+}
+
+// Whether sorted pairs have any flow between the ports of `pair`.
+bool has_ports(std::span<const PortPair> pairs, PortPair pair);
 
 // The pings that cross a symptom's part, and so can show that it is over.
 struct Crossing {

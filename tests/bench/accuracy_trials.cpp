@@ -93,7 +93,7 @@ class Bench {
   // The plan was made before the agents went missing.
   std::vector<localise::PairCount> probe(Random& random, const std::vector<bool>& present) {
     std::vector<std::vector<paths::EndpointId>> peers(endpoints_.size());
-    for (const auto [src, dst] : plan_.pairs) {
+    for (const auto [src, dst, flow] : plan_.pairs) {
       if (present[src] && present[dst]) {
         peers[src].push_back(dst);
       }

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 PROGRAM = Path(__file__).resolve().parents[2] / "build/tests/bench/live_histories"
-KNOWS = "NTRS"
-WITH_ROUTES = "RS"
+KNOWS = "NTRSE"
+WITH_ROUTES = "RSE"
 # Seeds below this were used in tuning.
 FIRST_REPORTED_SEED = 4001
 SPEEDS = ["a dead cable", "5% on a host's cable", "0.1% on a host's cable"]
@@ -157,7 +157,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20, help="of each row")
     parser.add_argument("--hours", type=int, default=200, help="of random histories")
     parser.add_argument("--first-seed", type=int, default=FIRST_REPORTED_SEED)
-    parser.add_argument("--knows", default=KNOWS, help="some of N, T, R and S")
+    parser.add_argument("--knows", default=KNOWS, help="some of N, T, R, S and E")
     parser.add_argument("--row", type=int, nargs="*", default=[])
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--flaws", action="store_true", help=f"as input for {PROGRAM.name} --trace")

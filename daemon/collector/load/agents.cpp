@@ -94,7 +94,7 @@ Task<> LoadAgents::check_ports(bool takes_busy) {
 Task<> LoadAgents::play(load::Round round, Duration length, bool is_retest) {
   const std::vector<load::Port>& ports = run_.site.ports;
   std::map<std::string, std::pair<const Peer*, PeerLists>> lists;
-  for (const auto [src, dst] : round) {
+  for (const auto [src, dst, flow] : round) {
     auto& [agent, peers] = lists[ports[src].peer.host];
     agent = &ports[src].peer;
     peers[key_of(*agent)] = {ports[dst].peer};

@@ -25,6 +25,10 @@ constexpr std::size_t kMostCables = 256;  // in a retest
 // For the agents' heartbeats to reach the report.
 constexpr Duration kSettling = 3s;
 
+bool has_numbered_ports(const fabric::Topology& topology) {
+  return topology.cabled && !topology.nodes.empty() && !topology.nodes.front().is_traced();
+}
+
 }  // namespace
 
 LoadRun::LoadRun(Services services, protocol::RunRequest request, fabric::CablingPlan plan)
@@ -111,7 +115,7 @@ Task<> LoadRun::compare_cabling() {
   if (plan_->empty()) {
     co_return;
   }
-  if (!topology->cabled || topology->nodes.empty()) {
+  if (!has_numbered_ports(*topology)) {
     throw Error(
         "--cabling needs a topology with ports, and the collector has neither a sweep nor such a "
         "file");
@@ -119,7 +123,8 @@ Task<> LoadRun::compare_cabling() {
   comparison_ = co_await worker_.run(
       "comparing the cabling",
       [topology, plan = plan_] {
-        return std::make_shared<fabric::Comparison>(fabric::compare_cabling(*topology, *plan));
+        return std::make_shared<fabric::Comparison>(
+            fabric::compare_cabling(topology->without_traced(), *plan));
       },
       kLongestThought);
   if (!comparison_->flaws.empty()) {
@@ -257,7 +262,7 @@ Task<Report> LoadRun::judge() {
     report.coverage = known.coverage;
     report.notes.insert(report.notes.end(), view->notes.begin(), view->notes.end());
     report.cabling = report.cabling ? report.cabling : view->cabling();
-    if (!report.cabling && view->topology->cabled && !view->topology->links.empty()) {
+    if (!report.cabling && has_numbered_ports(*view->topology)) {
       report.notes.emplace_back(
           "With no --cabling, each host and switch was held only to its fellows.");
     }

@@ -20,15 +20,16 @@ function currentRoute() {
  * @param {Api.End[]} ends
  */
 function linkAddress(ends) {
-  return addressOf("link", ...ends.flatMap(({name, device, port, guid}) =>
-    [name, device ?? "-", String(port ?? "-"), guid ?? "-"]));
+  return addressOf("link", ...ends.flatMap(({name, device, port, guid, address}) =>
+    [name, device ?? "-", String(port ?? "-"), guid ?? address ?? "-"]));
 }
 
 /** @param {string[]} words @returns {Api.End[]} */
 function parseEnds(words) {
   return [words.slice(0, 4), words.slice(4, 8)].filter((end) => end.length === 4).map((end) => {
-    const [device, port, guid] = end.slice(1).map((word) => word === "-" ? undefined : word);
-    return {name: end[0], host: device && end[0], device, port: Number(port) || undefined, guid};
+    const [device, port, id] = end.slice(1).map((word) => word === "-" ? undefined : word);
+    return {name: end[0], host: device && end[0], device, port: Number(port) || undefined,
+      [id?.startsWith("0x") ? "guid" : "address"]: id};
   });
 }
 
@@ -53,11 +54,12 @@ function hostLink(name) {
 }
 
 /**
- * "mlx5_0 port 1".
+ * "mlx5_0 port 1", or of a router "swp3 at 10.0.0.1".
  * @param {Partial<Api.End>} end
  */
-function describePort({device, port}) {
-  return [device, port && `port ${port}`].filter(Boolean).join(" ");
+function describePort({name, device, port, label, address}) {
+  return [device, port ? `port ${port}` : label, address && address !== name && `at ${address}`]
+    .filter(Boolean).join(" ");
 }
 
 /** @param {Api.End} end */

@@ -32,11 +32,11 @@ class Fabric {
     for (const link of topology.links) {
       const [one, other] = link.ends.map(({node}) => parts[node]);
       if (!one || !other) continue;
-      const ends = link.ends.map(({node, port, guid, lid}) => {
+      const ends = link.ends.map(({node, port, guid, lid, address, label}) => {
         const own = topology.nodes[node];
         const {host, device, name} = own;
         return {name: host ?? name, host, device, port, guid: guid ?? own.guid,
-          lid: lid ?? own.lid};
+          lid: lid ?? own.lid, address, label};
       });
       this.connect({ends, parts: [one, other], rate: link.rate});
     }
@@ -135,6 +135,7 @@ function hostsOn(part) {
  */
 function sameEnd(a, b) {
   const agree = (/** @type {"device" | "port"} */ key) => !a[key] || !b[key] || a[key] === b[key];
+  if (a.address && b.address) return a.address === b.address;
   return agree("port") &&
     (a.guid && b.guid ? a.guid === b.guid : a.name === b.name && agree("device"));
 }

@@ -155,8 +155,15 @@ std::vector<Finding> audit_host(const HostStatus& host, const HostFacts& facts) 
       audit_bond(host.name, port.info, findings);  // first, as the cause of a low rate
     }
   }
-  audit_rates(host, facts.expectations, findings);
+  std::vector<Expectation> expectations = facts.expectations;
+  for (Expectation& expected : expectations) {
+    expected.ports =
+        std::max<int>(expected.ports - std::ssize(facts.surroundings.lent_functions), 0);
+  }
+  audit_rates(host, expectations, findings);
   audit_slots(host, facts, findings);
+  audit_roce(host, facts, findings);
+  audit_gpu_memory(host, facts, findings);
   for (const PortStatus& port : host.ports) {
     if (is_working(port)) {
       audit_addressing(host.name, port.info, findings);
@@ -165,6 +172,14 @@ std::vector<Finding> audit_host(const HostStatus& host, const HostFacts& facts) 
   audit_shared_addresses(host, findings);
   audit_device_nodes(host, facts.surroundings.device_nodes, findings);
   audit_bus(host, facts.surroundings.bare_adapters, findings);
+  if (const std::vector<std::string>& lent = facts.surroundings.lent_functions; !lent.empty()) {
+    findings.push_back(
+        {.code = "adapter_in_container",
+         .subject = whole_host(host.name),
+         .summary = fmt::format("Not probed, while a container has it: the adapter at {}.",
+                                fmt::join(lent, " and that at ")),
+         .action = "Nothing, or run `ibmedic check` in that container."});
+  }
   return findings;
 }
 

@@ -24,10 +24,20 @@ struct Expectation {
   }
 };
 
+// A routed peer on the port's own rail that answers no ping, and the way that the host has to it.
+struct StrayRoute {
+  std::string port;  // its key
+  std::string peer;  // its address
+  unsigned interface = 0;
+};
+
 struct HostFacts {
   std::map<std::string, host::AdapterFacts> adapters;  // by device
   host::Surroundings surroundings;
   std::vector<Expectation> expectations;  // those that hold for this host
+  std::uint8_t traffic_class = 0;         // the jobs', by the configuration; 0: it does not say
+  std::uint8_t service_level = 0;
+  std::vector<StrayRoute> stray_routes;
 };
 
 std::vector<Finding> audit_host(const HostStatus& host, const HostFacts& facts);
@@ -50,6 +60,10 @@ std::vector<Finding> audit_limits(const std::string& host, std::optional<std::ui
 void audit_rates(const HostStatus& host, std::span<const Expectation> expectations,
                  std::vector<Finding>& findings);
 void audit_slots(const HostStatus& host, const HostFacts& facts, std::vector<Finding>& findings);
+
+void audit_roce(const HostStatus& host, const HostFacts& facts, std::vector<Finding>& findings);
+void audit_gpu_memory(const HostStatus& host, const HostFacts& facts,
+                      std::vector<Finding>& findings);
 
 // Whether the ports are up, for `check --wait`.
 enum class Readiness : std::uint8_t {

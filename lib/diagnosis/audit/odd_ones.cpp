@@ -8,86 +8,12 @@
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/audit/audit.hpp"
 #include "lib/diagnosis/audit/odd_ones.hpp"
+#include "lib/diagnosis/audit/poll.hpp"
 #include "lib/diagnosis/evidence/expected_ports.hpp"
 #include "lib/host/traits.hpp"
 
 namespace ibmedic::diagnosis {
 namespace {
-
-struct Voter {
-  const HostStatus* host = nullptr;
-  const PortInfo* port = nullptr;
-
-  Subject subject() const { return host_subject(end_of(host->name, *port)); }
-};
-
-// Who has which value. A host votes once for each of its values, however many ports it has.
-template <typename Value>
-class Poll {
- public:
-  struct Camp {
-    std::vector<Voter> ports;
-    std::size_t hosts = 0;
-  };
-
-  // A host's ports come one after another.
-  void add(const Value& value, Voter voter) {
-    Camp& camp = camps_[value];
-    if (camp.ports.empty() || camp.ports.back().host != voter.host) {
-      ++camp.hosts;
-      ++votes_;
-    }
-    camp.ports.push_back(voter);
-  }
-
-  bool is_split() const { return camps_.size() > 1; }
-
-  // Whether so few differ that they are odd ones, rather than a second kind of host.
-  bool has_norm() const {
-    constexpr std::size_t kFewestVotes = 4;
-    return votes_ >= kFewestVotes &&
-           votes_ - usual_hosts() <= std::max<std::size_t>(1, votes_ / 10);
-  }
-
-  const Value& usual() const { return largest().first; }
-  std::size_t usual_hosts() const { return largest().second.hosts; }
-  const std::map<Value, Camp>& camps() const { return camps_; }
-
-  // Calls `visit(value, port)` for each port that departs from a norm.
-  void for_each_odd(auto visit) const {
-    if (!is_split() || !has_norm()) {
-      return;
-    }
-    for (const auto& [value, camp] : camps_) {
-      if (value != usual()) {
-        for (const Voter& voter : camp.ports) {
-          visit(value, voter);
-        }
-      }
-    }
-  }
-
-  // "4096 on node[01-08]; 1024 on node09"
-  std::string text() const {
-    std::vector<std::string> parts;
-    for (const auto& [value, camp] : camps_) {
-      std::set<std::string> hosts;
-      for (const Voter& voter : camp.ports) {
-        hosts.insert(voter.host->name);
-      }
-      parts.push_back(fmt::format("{} on {}", value, name_hosts({hosts.begin(), hosts.end()})));
-    }
-    return fmt::format("{}", fmt::join(parts, "; "));
-  }
-
- private:
-  const auto& largest() const {
-    return *std::ranges::max_element(camps_, {}, [](const auto& one) { return one.second.hosts; });
-  }
-
-  std::map<Value, Camp> camps_;
-  std::size_t votes_ = 0;
-};
 
 // A subject has one finding of each code, so further facts become its evidence.
 class Findings {
@@ -156,11 +82,51 @@ void judge_mtus(const Poll<std::uint32_t>& poll, Findings& findings) {
   });
 }
 
+void judge_gpu_distances(const Poll<std::ptrdiff_t>& poll, Findings& findings) {
+  poll.for_each_odd([&](std::ptrdiff_t distance, const Voter& odd) {
+    if (distance > poll.usual()) {
+      findings.add(
+          {.code = "gpu_far",
+           .severity = Severity::kWarning,
+           .subject = host_subject({.host = odd.host->name, .device = odd.port->device}),
+           .summary = fmt::format(
+               "The way from {} {} to its nearest GPU is by a {}, and on {} like hosts by a {}.",
+               odd.host->name, odd.port->device, host::kGpuDistances.at(distance),
+               poll.usual_hosts(), host::kGpuDistances.at(poll.usual())),
+           .action = "Compare its `lspci -t` with another host's: the card is in another slot, or "
+                     "a GPU is missing."});
+    }
+  });
+}
+
+void judge_qos(const Poll<std::string>& poll, Findings& findings) {
+  poll.for_each_odd([&](const std::string& qos, const Voter& odd) {
+    findings.add(
+        {.code = "qos_mismatch",
+         .severity = Severity::kWarning,
+         .subject = odd.subject(),
+         .summary = fmt::format("{} has {}; {} like hosts have {}.", describe(odd.subject()), qos,
+                                poll.usual_hosts(), poll.usual()),
+         .action = "Set it as theirs, with `dcb` or `mlnx_qos`. These settings do not outlast a "
+                   "reboot."});
+  });
+}
+
 // Ports of one board, in one place: the same device name and number.
 void judge_place(const std::vector<Voter>& ports, Findings& findings) {
   Poll<double> rates;
   Poll<std::uint32_t> mtus;
+  Poll<std::ptrdiff_t> distances;
+  Poll<std::string> settings;
   for (const Voter& one : ports) {
+    if (const auto* distance =
+            std::ranges::find(host::kGpuDistances, trait::of(*one.port, trait::kToGpu));
+        distance != host::kGpuDistances.end()) {
+      distances.add(distance - host::kGpuDistances.begin(), one);
+    }
+    if (const std::string qos = trait::of(*one.port, trait::kQos); !qos.empty()) {
+      settings.add(qos, one);
+    }
     if (one.port->gbps > 0) {
       rates.add(one.port->gbps, one);
     }
@@ -176,6 +142,8 @@ void judge_place(const std::vector<Voter>& ports, Findings& findings) {
     }
   });
   judge_mtus(mtus, findings);
+  judge_gpu_distances(distances, findings);
+  judge_qos(settings, findings);
 }
 
 // A login node may have the compute nodes' board and fewer of it, so the name must be alike too.
@@ -185,9 +153,11 @@ void judge_port_counts(const std::string& board, const std::vector<Voter>& ports
   const HostStatus* last = nullptr;
   for (const Voter& one : ports) {
     const HostStatus& host = *one.host;
-    const bool explained = host.booting || expected.contains(host.name) ||
-                           std::ranges::any_of(host.ports, &PortStatus::missing) ||
-                           std::ranges::count(host.findings, "ports_missing", &Finding::code) > 0;
+    const bool explained =
+        host.booting || expected.contains(host.name) ||
+        std::ranges::any_of(host.ports, &PortStatus::missing) ||
+        std::ranges::count(host.findings, "ports_missing", &Finding::code) > 0 ||
+        std::ranges::count(host.findings, "adapter_in_container", &Finding::code) > 0;
     if (std::exchange(last, &host) == &host || explained) {
       continue;
     }

@@ -28,6 +28,20 @@ std::size_t cables_of(const std::set<std::string>& keys) {
          });
 }
 
+// Which device a hidden function was cannot be seen, so they must account for all that are gone.
+void excuse_lent(HostStatus& status, std::size_t lent) {
+  std::set<std::string> gone;
+  for (const PortStatus& port : status.ports) {
+    if (port.missing) {
+      gone.insert(port.info.device);
+    }
+  }
+  if (lent > 0 && gone.size() <= lent) {
+    std::erase_if(status.ports, [](const PortStatus& port) { return port.missing; });
+    status.needs_fabric = false;
+  }
+}
+
 auto find_port(auto& ports, const std::string& key) {
   return std::ranges::find(ports, key, [](const PortStatus& port) { return port.info.key(); });
 }
@@ -154,6 +168,7 @@ void UsedPorts::apply(HostStatus& status, const Settings& settings, Instant now)
   });
   notice_replacements(status);
   mark_used(status);
+  excuse_lent(status, settings.lent);
   mark_roles(status, settings);
   mark_expected(status, settings);
   judge_addresses(status, now);

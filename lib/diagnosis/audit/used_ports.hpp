@@ -19,6 +19,7 @@ class UsedPorts {
     std::vector<std::string> exclude;
     std::vector<std::string> fabric_ports;
     int expected_ports = 0;
+    std::size_t lent = 0;  // adapters that containers have
   };
 
   // What a port that is down no longer shows.

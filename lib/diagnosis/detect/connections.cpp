@@ -9,6 +9,7 @@
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/detection.hpp"
 #include "lib/diagnosis/outcome_findings.hpp"
+#include "lib/diagnosis/paths/traffic.hpp"
 
 namespace ibmedic::diagnosis {
 namespace {
@@ -80,19 +81,37 @@ class FailedConnections {
  private:
   using Side = std::pair<Epoch, Role>;
 
+  // On a routed fabric a connection has a source port of its own, and so may take any shortest
+  // path.
+  bool may_cross(MemberRef from, MemberRef to, const Symptom& known) const {
+    const Membership& membership = inputs_.membership;
+    if (known.crossing.pairs && has_ports(*known.crossing.pairs, membership.ports_of(from, to))) {
+      return true;
+    }
+    const paths::PathModel& model = membership.model();
+    const auto part = inputs_.probed[from.group].is_traced() && !known.unchecked
+                          ? paths::find_part(model, {}, known.subject)
+                          : std::nullopt;
+    const paths::Endpoints endpoints = membership.groups()[from.group].endpoints;
+    return part && paths::lies_between(model, *part, model.leaf_of(endpoints[from.id].place),
+                                       model.leaf_of(endpoints[to.id].place));
+  }
+
   bool is_lossy(MemberRef from, MemberRef to, const Outcome& outcome) const {
     const Membership& membership = inputs_.membership;
     const Pings pings(membership, membership.groups()[from.group]);
     std::vector<PingFailure> failures;
-    pings.add_failures({from.id, to.id}, outcome.started - 1s, failures);
-    pings.add_failures({to.id, from.id}, outcome.started - 1s, failures);
+    for (Flow flow = 0; flow < kMostFlows; ++flow) {
+      pings.add_failures({from.id, to.id, flow}, outcome.started - 1s, failures);
+      pings.add_failures({to.id, from.id, flow}, outcome.started - 1s, failures);
+    }
     return std::ranges::any_of(failures,
                                [&](const PingFailure& one) {
                                  return one.lost > 0 && one.first <= outcome.ended;
                                }) ||
            std::ranges::any_of(detection_.before(), [&](const Symptom& known) {
              return known.source == Source::kPings && known.kind != Kind::kOther &&
-                    known.crossing.has(membership.ports_of(from, to));
+                    may_cross(from, to, known);
            });
   }
 

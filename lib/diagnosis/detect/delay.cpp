@@ -19,8 +19,7 @@ bool follow_delay(const Scope& scope, Symptom& symptom) {
   std::size_t slow = 0;
   for (const PortPair ports : *symptom.crossing.pairs) {
     const auto pair = scope.pings.pair_of(ports);
-    for (const Pair way :
-         pair ? std::vector{*pair, Pair{pair->dst, pair->src}} : std::vector<Pair>()) {
+    for (const Pair way : pair ? std::vector{*pair, pair->reversed()} : std::vector<Pair>()) {
       if (const double times = slowness(scope, way);
           times > 0 && scope.pings.is_current(way, scope.inputs.now)) {
         ++timed;
@@ -44,7 +43,7 @@ bool is_load(const Scope& scope, const localise::Fault& fault,
   std::vector<PingFailure> failures;
   std::size_t busy = 0;
   for (const std::size_t index : fault.explains) {
-    const Pair pair{counts[index].src, counts[index].dst};
+    const Pair pair = counts[index].pair();
     scope.pings.add_failures(pair, from, failures);
     busy += std::max(scope.pings.port(pair.src).busy_until,
                      scope.pings.port(pair.dst).busy_until) >= from;
@@ -59,7 +58,9 @@ std::vector<Symptom> localise_delay(const Scope& scope, std::vector<PingFailure>
   std::vector<localise::PairCount> counts;
   for (const auto [pair, weight] : choose_pairs(scope, slow, 0s)) {
     if (const double times = slowness(scope, pair); times > 0) {
-      counts.push_back({pair.src, pair.dst, kEnoughReplies, 0, times > 1 ? 2 * kScale : 0});
+      counts.push_back(
+          {pair.src, pair.dst, kEnoughReplies, 0, times > 1 ? 2 * kScale : 0, pair.flow});
+      scope.pings.trace(pair, counts.back().path);
     }
   }
   std::vector<Symptom> symptoms;
@@ -69,8 +70,8 @@ std::vector<Symptom> localise_delay(const Scope& scope, std::vector<PingFailure>
     std::vector<float> times;
     std::vector<PortPair> pairs;
     for (const std::size_t index : fault.explains) {
-      times.push_back(scope.pings.quickest_us({counts[index].src, counts[index].dst}));
-      pairs.push_back(scope.pings.ports_of({counts[index].src, counts[index].dst}));
+      times.push_back(scope.pings.quickest_us(counts[index].pair()));
+      pairs.push_back(scope.pings.ports_of(counts[index].pair()));
     }
     std::ranges::sort(times);
     fault.delay_us = times[times.size() / 2] - scope.probed.usual_rtt_us();

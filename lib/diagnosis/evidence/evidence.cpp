@@ -70,6 +70,11 @@ void Evidence::take(Heartbeat beat, const std::string& address, Instant arrived)
       latest_.congestion = port->congestion_read = arrived;
     }
   }
+  for (const FlowTrace& trace : beat.traces) {
+    if (PortRecord* port = own_port(record, trace.from)) {
+      take_trace(*port, trace, arrived);
+    }
+  }
   for (Outcome& outcome : beat.outcomes) {
     outcome.ended = std::min(outcome.ended, arrived);
     take_outcome(std::move(outcome));
@@ -219,6 +224,29 @@ void Evidence::take_batch(PortRecord& port, TallyBatch batch) {
   port.pings.add(batch, peers);
 }
 
+void Evidence::take_trace(PortRecord& port, const FlowTrace& trace, Instant arrived) {
+  const PortRecord* peer = find_port(trace.to);
+  if (peer == nullptr || trace.hops.empty() || trace.hops.size() > kMostHops) {
+    return;
+  }
+  const Instant time = std::min(trace.time, arrived);
+  FlowPath path{peer->id, trace.flow, trace.exact, static_cast<std::uint8_t>(trace.hops.size()),
+                {},       time,       time};
+  std::ranges::transform(trace.hops, path.routers.begin(),
+                         [&](const std::string& hop) { return hop_addresses_.add(hop); });
+  const FlowPaths::Change change = port.paths.take(path);
+  paths_version_ += change == FlowPaths::Change::kNone ? 0 : 1;
+  // When the flow moved is not known, so its pings until now tell of neither way.
+  if (change == FlowPaths::Change::kMoved && trace.exact) {
+    count_from(port_pair(port.id, peer->id, trace.flow), time);
+  }
+}
+
+void Evidence::count_from(PortPair pair, Instant when) {
+  ports_[pair.first].pings.count_from(pair.second, pair.flow, when);
+  ports_[pair.second].pings.count_from(pair.first, pair.flow, when);
+}
+
 void Evidence::note_transfer(const Outcome& outcome) {
   constexpr std::size_t kTransfersKept = 6;
   constexpr std::uint64_t kLeastSize = 4 << 20;  // those of `check` are too short to reach the rate
@@ -328,21 +356,20 @@ void Evidence::count_from(const std::vector<PortPair>* pairs, Instant when) {
   if (pairs == nullptr) {
     for (PortRecord& port : ports_) {
       for (const PingLog::Peer& peer : port.pings.peers()) {
-        port.pings.count_from(peer.port, when);
+        port.pings.count_from(peer.port, peer.flow, when);
       }
     }
     return;
   }
-  for (const auto& [one, other] : *pairs) {
-    ports_[one].pings.count_from(other, when);
-    ports_[other].pings.count_from(one, when);
+  for (const PortPair pair : *pairs) {
+    count_from(pair, when);
   }
   std::erase_if(failures_, [&](const auto& entry) {
     const Outcome& outcome = entry.second.last;
     const PortRecord* from = find_port(outcome.from);
     const PortRecord* to = find_port(outcome.to);
     return outcome.started <= when && from != nullptr && to != nullptr &&
-           std::ranges::binary_search(*pairs, PortPair(std::minmax(from->id, to->id)));
+           has_ports(*pairs, port_pair(from->id, to->id));
   });
 }
 

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "lib/diagnosis/evidence/flow_paths.hpp"
 #include "lib/diagnosis/evidence/host_states.hpp"
 #include "lib/diagnosis/evidence/ping_log.hpp"
 #include "lib/report/symptom.hpp"
@@ -79,6 +80,7 @@ struct PortRecord {
   bool timestamps = false;
   Instant busy_until;
   PingLog pings;
+  FlowPaths paths;
 
   // When it last answered anyone, and last failed to answer a port that others do answer.
   Instant answered;
@@ -152,12 +154,19 @@ class Evidence {
   // Changes with the hosts, their ports and their addresses.
   std::uint64_t version() const { return version_; }
 
+  const HopAddresses& hop_addresses() const { return hop_addresses_; }
+
+  // Changes with what traces tell.
+  std::uint64_t paths_version() const { return paths_version_; }
+
  private:
   void take_status(HostRecord& record, const Heartbeat& beat, const std::string& address);
   void note_name(const HostRecord& record);
   void follow_ports(HostRecord& record, Instant now);
   PortRecord* own_port(const HostRecord& record, Epoch epoch);
   void take_batch(PortRecord& port, TallyBatch batch);
+  void take_trace(PortRecord& port, const FlowTrace& trace, Instant arrived);
+  void count_from(PortPair pair, Instant when);
   void note_transfer(const Outcome& outcome);
   void take_outcome(Outcome outcome);
 
@@ -175,6 +184,8 @@ class Evidence {
   std::vector<std::string> renamed_;
   Instant expired_;
   std::uint64_t version_ = 0;
+  HopAddresses hop_addresses_;
+  std::uint64_t paths_version_ = 0;
 };
 
 }  // namespace ibmedic::diagnosis

@@ -10,9 +10,12 @@ namespace {
 
 using paths::EndpointId;
 
-void find_neighbours(Group& group) {
+void find_neighbours(const paths::PathModel& model, Group& group) {
   auto& members = group.members;
-  if (std::ranges::all_of(group.endpoints, [](const auto& one) { return one.place.has_value(); })) {
+  const auto is_listed = [&](const paths::Endpoint& one) {
+    return one.place && !model.topology().nodes[one.place->node].is_traced();
+  };
+  if (std::ranges::all_of(group.endpoints, is_listed)) {
     return;
   }
   std::vector<EndpointId> ring(members.size());
@@ -22,18 +25,30 @@ void find_neighbours(Group& group) {
   const auto size = std::ssize(ring);
   for (std::ptrdiff_t at = 0; at < size; ++at) {
     Member& member = members[ring[at]];
-    if (group.endpoints[ring[at]].place) {
+    if (is_listed(group.endpoints[ring[at]])) {
       continue;
     }
+    const paths::SwitchId leaf = model.leaf_of(group.endpoints[ring[at]].place);
     for (const std::ptrdiff_t step : {1, -1, 2, -2}) {
       const EndpointId other = ring[(at + 2 * size + step) % size];
       if (members[other].host != member.host &&
+          (leaf == paths::kNoSwitch || leaf == model.leaf_of(group.endpoints[other].place)) &&
           can_talk(member.peer.address, members[other].peer.address) &&
           std::ranges::count(member.neighbours, other) == 0) {
         member.neighbours.push_back(other);
       }
     }
   }
+}
+
+// A cabled topology is one of InfiniBand, and any from a file is that of jobs. A host's name must
+// not draw its other ports into it.
+bool may_have(const fabric::Topology& topology, const fabric::Node& adapter,
+              const PortStatus& port) {
+  if (adapter.is_traced()) {
+    return !port.info.infiniband && adapter.device == port.info.device;
+  }
+  return !port.auxiliary && (port.info.infiniband || !topology.cabled);
 }
 
 void adopt(Group& group, Planner::Choice choice) {
@@ -72,6 +87,7 @@ Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::Pa
                        const Reach& reach, bool routed, std::vector<FabricPorts> fabrics,
                        Planner* planner, Instant now)
     : model_(std::move(model)),
+      traced_routes_(*model_, evidence.hop_addresses()),
       fabrics_(std::move(fabrics)),
       evidence_(&evidence),
       by_port_(evidence.port_count()) {
@@ -89,11 +105,9 @@ Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::Pa
   places_ = fabric::join_ports(topology, ports_);
 
   for (std::size_t index = 0; index < sources.size(); ++index) {
-    // A cabled topology is one of InfiniBand, and any is that of jobs. A host's name must not draw
-    // its other ports into it.
-    if (const PortStatus* port = sources[index].second;
-        port->auxiliary || (topology.cabled && !port->info.infiniband)) {
-      places_[index].reset();
+    if (auto& place = places_[index];
+        place && !may_have(topology, topology.nodes[place->node], *sources[index].second)) {
+      place.reset();
     }
   }
 
@@ -146,7 +160,7 @@ Membership::Membership(const Evidence& evidence, std::shared_ptr<const paths::Pa
   }
   for (const auto& [name, number] : group_numbers) {
     if (Group& group = groups_[number]; group.members.size() > 1) {
-      find_neighbours(group);
+      find_neighbours(*model_, group);
       if (planner != nullptr) {
         adopt(group, planner->choose(name, model_, group.endpoints));
       }
@@ -214,7 +228,8 @@ void Membership::find_rails() {
 }
 
 std::string Membership::fabric_of(const Subject& host_port) const {
-  if (const auto place = place_of(host_port); place && model_->topology().cabled) {
+  if (const auto place = place_of(host_port);
+      place && model_->topology().cabled && !model_->topology().nodes[place->node].is_traced()) {
     return model_->topology().fabric_of(place->node);
   }
   if (const FabricPorts* fabric = configured_fabric(host_port.device, host_port.port)) {

@@ -5,6 +5,7 @@
 
 #include "lib/diagnosis/evidence/evidence.hpp"
 #include "lib/diagnosis/evidence/reach.hpp"
+#include "lib/diagnosis/evidence/traced_routes.hpp"
 #include "lib/diagnosis/paths/endpoint.hpp"
 #include "lib/diagnosis/paths/path_model.hpp"
 #include "lib/diagnosis/plan/planner.hpp"
@@ -19,7 +20,8 @@ struct Member {
   Peer peer;
   std::string reach_key;
   std::string reach_kind;
-  // With no topology: the ports next to it by name, which as a rule share its switch.
+  // With no topology: the ports next to it by name, which as a rule share its switch. The same on
+  // a traced leaf, since traces do not see the switches that only bridge.
   std::vector<paths::EndpointId> neighbours;
   bool planned = true;  // false until a large group's plan has taken it in
   bool auxiliary = false;
@@ -61,13 +63,14 @@ class Membership {
   Instant holds_until() const { return holds_until_; }
 
   const paths::PathModel& model() const { return *model_; }
+  const TracedRoutes& traced_routes() const { return traced_routes_; }
   const std::vector<Group>& groups() const { return groups_; }
   const MemberRef* find(Epoch port) const;
   const MemberRef* find_port(PortId port) const {
     return port < by_port_.size() && by_port_[port] ? &*by_port_[port] : nullptr;
   }
   PortPair ports_of(MemberRef one, MemberRef other) const {
-    return std::minmax(member(one).port->id, member(other).port->id);
+    return port_pair(member(one).port->id, member(other).port->id);
   }
   const Member& member(MemberRef ref) const { return groups_[ref.group].members[ref.id]; }
   const LinkEnd& end(MemberRef ref) const { return groups_[ref.group].endpoints[ref.id].end; }
@@ -97,6 +100,7 @@ class Membership {
                        std::span<std::string> groups, Instant now);
 
   std::shared_ptr<const paths::PathModel> model_ = std::make_shared<paths::PathModel>();
+  TracedRoutes traced_routes_;
   std::vector<FabricPorts> fabrics_;
   std::map<std::pair<std::string, int>, std::string>
       rails_;  // the fabric of each, where it has one

@@ -58,19 +58,21 @@ float take_time(PingLog::Peer& peer, const Tally& tally, Instant sent) {
 
 }  // namespace
 
-std::size_t PingLog::find(PortId port) const {
-  return std::ranges::find(peers_, port, &Peer::port) - peers_.begin();
+std::size_t PingLog::find(PortId port, Flow flow) const {
+  return std::ranges::find_if(
+             peers_, [&](const Peer& one) { return one.port == port && one.flow == flow; }) -
+         peers_.begin();
 }
 
-std::size_t PingLog::place_of(PortId port) {
-  if (const std::size_t known = find(port); known < peers_.size()) {
+std::size_t PingLog::place_of(PortId port, Flow flow) {
+  if (const std::size_t known = find(port, flow); known < peers_.size()) {
     return known;
   }
   const auto unused = std::ranges::find_if(peers_, [&](const Peer& peer) {
     return !intervals_.empty() && peer.listed < intervals_.front().first;
   });
   if (unused != peers_.end()) {
-    *unused = {.port = port};
+    *unused = {.port = port, .flow = flow};
     return unused - peers_.begin();
   }
   if (peers_.size() == kMostPeers) {
@@ -78,7 +80,7 @@ std::size_t PingLog::place_of(PortId port) {
   }
   // Peers come few at a time, and a collector has many logs, so doubling would waste much.
   peers_.reserve(peers_.size() + 4 - (peers_.size() % 4));
-  peers_.push_back({.port = port});
+  peers_.push_back({.port = port, .flow = flow});
   return peers_.size() - 1;
 }
 
@@ -98,7 +100,7 @@ void PingLog::add(const TallyBatch& batch, std::span<const PortId> ports) {
   const bool awaits_times = !intervals_.empty() && batch.first - last_failure_ < kCleanBatch;
   for (std::size_t index = 0; index < ports.size(); ++index) {
     const Tally& tally = batch.tallies[index];
-    const std::size_t place = place_of(ports[index]);
+    const std::size_t place = place_of(ports[index], tally.flow);
     if (place == kMostPeers) {
       continue;
     }
@@ -219,8 +221,8 @@ void PingLog::add_progress(std::uint32_t answered, Instant until) {
   }
 }
 
-void PingLog::count_from(PortId peer, Instant when) {
-  if (const std::size_t place = find(peer); place < peers_.size()) {
+void PingLog::count_from(PortId peer, Flow flow, Instant when) {
+  if (const std::size_t place = find(peer, flow); place < peers_.size()) {
     peers_[place].counts_from = std::max(peers_[place].counts_from, when);
   }
 }

@@ -17,13 +17,15 @@ inline constexpr Duration kPingsKept = 10min;
 // older they are, and failures with their own times.
 class PingLog {
  public:
+  // Each flow to a routed port is a peer of its own.
   struct Peer {
     PortId port = 0;
     float share = 0;        // of the recent answers
     float quickest_us = 0;  // over 9 s or more; 0 until then
     float timing_us = 0;    // the same of the period that is under way
     float last_us = 0;      // in its last tally
-    std::uint16_t timed = 0;
+    Flow flow = 0;
+    std::uint8_t timed = 0;
     std::uint16_t unanswered = 0;  // pings in a row
     Instant late_until;            // its round trips mean nothing until then
     Instant listed;                // in a batch
@@ -49,11 +51,11 @@ class PingLog {
   // `ports` is in step with the tallies.
   void add(const TallyBatch& batch, std::span<const PortId> ports);
   void add_progress(std::uint32_t answered, Instant until);
-  void count_from(PortId peer, Instant when);
+  void count_from(PortId peer, Flow flow, Instant when);
 
   std::span<const Peer> peers() const { return peers_; }
   // Its place among the peers, or their number.
-  std::size_t find(PortId port) const;
+  std::size_t find(PortId port, Flow flow = 0) const;
 
   Answers answers(std::size_t peer, Instant from) const;
 
@@ -82,7 +84,7 @@ class PingLog {
     std::vector<Failure> failures;
   };
 
-  std::size_t place_of(PortId port);
+  std::size_t place_of(PortId port, Flow flow);
   void time_failures(const Interval& next, std::span<const float> times);
   void note_pace(const Interval& interval);
   void merge_old();

@@ -9,7 +9,7 @@ using paths::Pair;
 
 const PingLog::Peer* Pings::find(Pair pair) const {
   const PingLog& log = port(pair.src).pings;
-  const std::size_t place = log.find(port(pair.dst).id);
+  const std::size_t place = log.find(port(pair.dst).id, pair.flow);
   return place < log.peers().size() ? &log.peers()[place] : nullptr;
 }
 
@@ -20,13 +20,29 @@ std::optional<EndpointId> Pings::member_of(PortId port) const {
 }
 
 PortPair Pings::ports_of(Pair pair) const {
-  return std::minmax(group_.port_ids[pair.src], group_.port_ids[pair.dst]);
+  return port_pair(group_.port_ids[pair.src], group_.port_ids[pair.dst], pair.flow);
 }
 
 std::optional<Pair> Pings::pair_of(PortPair ports) const {
   const auto one = member_of(ports.first);
   const auto other = member_of(ports.second);
-  return one && other ? std::optional(Pair{*one, *other}) : std::nullopt;
+  return one && other ? std::optional(Pair{*one, *other, ports.flow}) : std::nullopt;
+}
+
+std::optional<Instant> Pings::trace(Pair pair, std::vector<paths::Exit>& path) const {
+  Instant traced = Instant::max();
+  const std::size_t before = path.size();
+  for (const Pair way : {pair, pair.reversed()}) {
+    const FlowPath* flow = port(way.src).paths.find(port(way.dst).id, way.flow);
+    if (flow == nullptr || !flow->exact ||
+        !membership_.traced_routes().follow(*flow, group_.endpoints[way.src],
+                                            group_.endpoints[way.dst], path)) {
+      path.resize(before);
+      return std::nullopt;
+    }
+    traced = std::min(traced, flow->traced);
+  }
+  return traced;
 }
 
 PingLog::Answers Pings::answers(Pair pair, Instant from) const {
@@ -62,7 +78,8 @@ void Pings::add(Pair pair, const PingLog::Failure& failure, Instant from,
 void Pings::add_failures(Pair pair, Instant from, std::vector<PingFailure>& failures) const {
   const PingLog& log = port(pair.src).pings;
   log.for_each_failure(from, [&](const PingLog::Failure& failure) {
-    if (log.peers()[failure.peer].port == group_.port_ids[pair.dst]) {
+    if (const PingLog::Peer& peer = log.peers()[failure.peer];
+        peer.port == group_.port_ids[pair.dst] && peer.flow == pair.flow) {
       add(pair, failure, from, failures);
     }
   });
@@ -74,7 +91,7 @@ std::vector<PingFailure> Pings::failures(Instant from) const {
     const PingLog& log = port(src).pings;
     log.for_each_failure(from, [&](const PingLog::Failure& failure) {
       if (const auto dst = member_of(log.peers()[failure.peer].port)) {
-        add({src, *dst}, failure, from, failures);
+        add({src, *dst, log.peers()[failure.peer].flow}, failure, from, failures);
       }
     });
   }
@@ -108,7 +125,7 @@ std::vector<Pair> Pings::slower_than(double microseconds, Instant now) const {
     for (const PingLog::Peer& peer : log.peers()) {
       const bool wanted = peer.quickest_us > microseconds && log.is_current(peer, now);
       if (const auto dst = wanted ? member_of(peer.port) : std::nullopt) {
-        pairs.push_back({src, *dst});
+        pairs.push_back({src, *dst, peer.flow});
       }
     }
     std::sort(pairs.begin() + first, pairs.end());

@@ -18,6 +18,10 @@ class Pings {
   const Group& group() const { return group_; }
   const PortRecord& port(paths::EndpointId id) const { return *group_.members[id].port; }
 
+  // Appends the trunks of a routed flow's round trip, and returns by when both ways had last been
+  // traced. No value where the traces do not tell them.
+  std::optional<Instant> trace(paths::Pair pair, std::vector<paths::Exit>& path) const;
+
   PingLog::Answers answers(paths::Pair pair, Instant from) const;
   // Of an interval that began before `from`, these give their share.
   void add_failures(paths::Pair pair, Instant from, std::vector<PingFailure>& failures) const;

@@ -7,17 +7,21 @@ namespace ibmedic::diagnosis {
 using paths::Pair;
 using paths::Part;
 
-ProbedPairs::ProbedPairs(const paths::PathModel& model, paths::Endpoints endpoints)
-    : model_(&model),
-      first_switch_(model.arc_count() / 2),
-      first_cable_(first_switch_ + model.switch_count()) {
-  for (const paths::Endpoint& endpoint : endpoints) {
+ProbedPairs::ProbedPairs(const Membership& membership, const Group& group)
+    : pings_(membership, group),
+      model_(&membership.model()),
+      first_switch_(model_->arc_count() / 2),
+      first_cable_(first_switch_ + model_->switch_count()) {
+  const paths::PathModel& model = *model_;
+  for (const paths::Endpoint& endpoint : group.endpoints) {
+    is_traced_ =
+        is_traced_ || (endpoint.place && model.topology().nodes[endpoint.place->node].is_traced());
     ends_.push_back({model.leaf_of(endpoint.place),
                      endpoint.place ? model.route_to(*endpoint.place) : paths::PathModel::Route()});
   }
 }
 
-void ProbedPairs::renew(const Pings& pings, bool in_flux, Instant now) {
+void ProbedPairs::renew(std::uint64_t paths_version, bool in_flux, Instant now) {
   constexpr Duration kRestForEachPair = 2us;
   constexpr std::size_t kSampled = 64;
   if (now - renewed_ <
@@ -25,7 +29,11 @@ void ProbedPairs::renew(const Pings& pings, bool in_flux, Instant now) {
     return;
   }
   renewed_ = now;
-  if (std::vector<Pair> pairs = pings.pairs(now); pairs != pairs_) {
+  if (std::exchange(paths_version_, paths_version) != paths_version && is_traced_) {
+    changed_ = now;
+    counts_.clear();
+  }
+  if (std::vector<Pair> pairs = pings_.pairs(now); pairs != pairs_) {
     pairs_ = std::move(pairs);
     changed_ = now;
     // The few pairs that are ordered come and go, and are not worth counting all anew.
@@ -45,9 +53,9 @@ void ProbedPairs::renew(const Pings& pings, bool in_flux, Instant now) {
     }
   }
   for (std::size_t index = 0; index < pairs_.size(); index += 1 + (pairs_.size() / kSampled)) {
-    pings_per_second += pings.port(pairs_[index].src).pings.pings_per_second();
+    pings_per_second += pings_.port(pairs_[index].src).pings.pings_per_second();
     ++sampled;
-    if (const double time = pings.latest_us(pairs_[index]); time > 0) {
+    if (const double time = pings_.latest_us(pairs_[index]); time > 0) {
       times.push_back(time);
     }
   }
@@ -97,9 +105,11 @@ std::span<const ProbedPairs::Slot> ProbedPairs::slots_of(Pair pair) const {
     }
   }
   path_.clear();
-  if (slots_.size() == 5 &&
-      model_->trace(from.leaf, to.route, path_) == fabric::TraceEnd::kArrived &&
-      model_->trace(to.leaf, from.route, path_) == fabric::TraceEnd::kArrived) {
+  const auto arrives = [&](const End& one, const End& other) {
+    return model_->trace(one.leaf, other.route, path_) == fabric::TraceEnd::kArrived;
+  };
+  if (slots_.size() == 5 && (is_traced_ ? pings_.trace(pair, path_).has_value()
+                                        : arrives(from, to) && arrives(to, from))) {
     for (const paths::Exit& exit : path_) {
       add(paths::link_of(exit.arc));
       add(first_switch_ + exit.to);

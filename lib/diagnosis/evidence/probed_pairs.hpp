@@ -12,10 +12,11 @@ class ProbedPairs {
   // Slots number the trunks, the switches, the hosts' own cables, and last the fabric.
   using Slot = std::uint32_t;
 
-  ProbedPairs(const paths::PathModel& model, paths::Endpoints endpoints);
+  // It keeps both references.
+  ProbedPairs(const Membership& membership, const Group& group);
 
   // `in_flux`: the agents have had new peers lately.
-  void renew(const Pings& pings, bool in_flux, Instant now);
+  void renew(std::uint64_t paths_version, bool in_flux, Instant now);
 
   std::span<const paths::Pair> pairs() const { return pairs_; }  // sorted
   std::size_t source_count() const { return source_count_; }
@@ -23,6 +24,9 @@ class ProbedPairs {
   double pings_per_second() const { return pings_per_second_; }  // of one pair
   // Up to here chance losses are too few to matter, and all pairs are cheap to judge.
   bool is_large() const { return ends_.size() > 256; }
+  // Whether its ports are in a topology that traces have found.
+  bool is_traced() const { return is_traced_; }
+
   double usual_rtt_us() const { return usual_rtt_us_; }
 
   Slot slot_count() const { return first_cable_ + ends_.size() + 1; }
@@ -39,14 +43,17 @@ class ProbedPairs {
     paths::PathModel::Route route;
   };
 
+  Pings pings_;
   const paths::PathModel* model_;
   Slot first_switch_;
   Slot first_cable_;
   std::vector<End> ends_;
+  bool is_traced_ = false;
   std::vector<paths::Pair> pairs_;
   std::size_t source_count_ = 0;
   double pings_per_second_ = 0;
   double usual_rtt_us_ = 0;
+  std::uint64_t paths_version_ = 0;
   Instant renewed_;
   Instant changed_;
 

@@ -78,9 +78,10 @@ bool Crossings::add_route(const Trial& trial, const paths::Endpoint& a, const pa
     }
     return true;
   }
-  path.clear();
-  if (!options_.by_tables || model_.trace(from, *b.place, path) != fabric::TraceEnd::kArrived ||
-      model_.trace(to, *a.place, path) != fabric::TraceEnd::kArrived) {
+  path.assign(trial.path.begin(), trial.path.end());
+  if (!options_.by_tables ||
+      (path.empty() && (model_.trace(from, *b.place, path) != fabric::TraceEnd::kArrived ||
+                        model_.trace(to, *a.place, path) != fabric::TraceEnd::kArrived))) {
     return false;
   }
   slots_.push_back(switch_slot(from));
@@ -197,7 +198,11 @@ std::vector<Exposure> Crossings::exposures_of(const Suspect& suspect) const {
     case Part::Kind::kOwnCable:
       return certain_exposures(std::array{cable_slot(part.id)});
     case Part::Kind::kPair:
-      return {{.trial = trials_.find(part.id, part.other), .out = 1}};
+      for (TrialId id = trials_.find(part.id, part.other);
+           id < trials_.size() && trials_[id].a == part.id && trials_[id].b == part.other; ++id) {
+        exposures.push_back({.trial = id, .out = 1});
+      }
+      return exposures;
     case Part::Kind::kFabric:
       exposures.reserve(trials_.size());
       for (TrialId id = 0; id < trials_.size(); ++id) {

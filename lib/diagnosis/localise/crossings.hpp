@@ -26,7 +26,8 @@ struct Suspect {
 class Crossings {
  public:
   struct Options {
-    bool by_tables = false;  // where they lead both ways; all else takes any shortest path
+    bool by_tables =
+        false;  // or traces, where they lead both ways; all else takes any shortest path
     // A pair's quickest round trip shows only the parts that no path avoids.
     bool unavoidable_only = false;
     std::size_t twins_from = 256;  // leaves; among fewer, each is its own only twin

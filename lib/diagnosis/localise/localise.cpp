@@ -54,7 +54,7 @@ Localisation explain(const Window& window, bool unavoidable_only) {
                      {.by_tables = by_tables, .unavoidable_only = unavoidable_only});
   };
   const Crossings spread = crossings(false);
-  if (!window.model.has_tables()) {
+  if (!window.model.has_tables() && !window.trials.has_paths()) {
     return pass_verdict(window, search(spread, window.priors, window.strictness), false);
   }
   const Crossings routed = crossings(true);

@@ -23,6 +23,10 @@ struct PairCount {
   std::uint64_t sent = 0;
   std::uint64_t lost = 0;
   std::optional<double> min_rtt_us;
+  std::uint8_t flow = 0;
+  std::vector<paths::Exit> path;  // the trunks out and back, where traces tell them
+
+  [[nodiscard]] paths::Pair pair() const { return {src, dst, flow}; }
 };
 
 // How much it takes to name something. `evidence` and `margin` are natural logarithms of odds.
@@ -86,7 +90,8 @@ struct Localisation {
   // Cables that damaged packets where probes were lost, but whose share of the loss is too small or
   // too well hidden to measure. Each has only `subject`, `errors`, and the `lost` that may be its.
   std::vector<Fault> erring;
-  // False where there are no tables, or shortest paths fit the losses better than they do.
+  // False where there are neither tables nor traces, or shortest paths fit the losses better than
+  // they do.
   bool by_tables = false;
   double background = 0;   // the share of all probes that is lost by chance
   bool cut_short = false;  // at kMostFaults, so there may be more

@@ -11,23 +11,28 @@ namespace ibmedic::localise {
 
 using TrialId = std::uint32_t;
 
-// All round trips between two ports. They cross the same parts whichever port starts them.
+// All round trips between two ports, on one flow. They cross the same parts whichever port starts
+// them.
 struct Trial {
   paths::EndpointId a = 0;  // below b
   paths::EndpointId b = 0;
   double sent = 0;
   double lost = 0;
+  std::span<const paths::Exit> path;  // where all its tallies have one
 };
 
 // A window's tallies, by pair.
 class Trials {
  public:
-  // Leaves out tallies with nothing sent, and those from a port to itself.
+  // It refers to the tallies. Leaves out those with nothing sent, and those from a port to itself.
   explicit Trials(std::span<const PairCount> tallies);
 
   [[nodiscard]] TrialId size() const { return trials_.size(); }
   [[nodiscard]] const Trial& operator[](TrialId id) const { return trials_[id]; }
   [[nodiscard]] std::span<const TrialId> lossy() const { return lossy_; }
+  [[nodiscard]] bool has_paths() const;
+
+  // The first of that pair's. Those of its other flows follow it.
   [[nodiscard]] TrialId find(paths::EndpointId a, paths::EndpointId b) const;
 
   // The indices of the tallies that make up a trial.

@@ -81,7 +81,11 @@ void measure(const Window& window, const Explanation& explanation, Case& open) {
   fault.rate = std::min(dropped / crossed, 1.0);
   fault.crossed = std::llround(crossed);
   fault.lost = std::llround(std::min(std::max(dropped, lost), crossed));
-  fault.pairs = open.explained.size();
+  std::set<std::pair<paths::EndpointId, paths::EndpointId>> pairs;
+  for (const TrialId id : open.explained) {
+    pairs.emplace(window.trials[id].a, window.trials[id].b);
+  }
+  fault.pairs = pairs.size();
   fault.errors = window.priors.errors(open.part);
   fault.discards = window.priors.discards(open.part);
   // Where paths vary, the number that crossed is an estimate.
@@ -107,7 +111,7 @@ void list_alternatives(const Window& window, const Explanation& explanation, Cas
     }
   }
 
-  if (open.explained.size() == 1) {
+  if (open.fault.pairs == 1) {
     const Trial& trial = window.trials[open.explained.front()];
     const auto fits = [&](paths::EndpointId id) {
       const Part cable{.kind = Part::Kind::kOwnCable, .id = id};

@@ -7,7 +7,7 @@ std::vector<bool> crossed_arcs(const PathModel& model, Endpoints endpoints,
   std::vector<bool> crossed(model.arc_count());
   std::vector<std::vector<SwitchId>> untraced(model.switch_count());
   std::vector<Exit> path;
-  for (const auto [src, dst] : pairs) {
+  for (const auto [src, dst, flow] : pairs) {
     const SwitchId from = model.leaf_of(endpoints[src].place);
     const SwitchId to = model.leaf_of(endpoints[dst].place);
     if (from == kNoSwitch || to == kNoSwitch || model.distances_to(to)[from] == kUnreachable) {

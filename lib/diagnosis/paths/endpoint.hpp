@@ -27,6 +27,9 @@ using Endpoints = std::span<const Endpoint>;
 struct Pair {
   EndpointId src = 0;
   EndpointId dst = 0;
+  std::uint8_t flow = 0;  // of a routed pair's pings; a plan has none
+
+  [[nodiscard]] Pair reversed() const { return {dst, src, flow}; }
 
   auto operator<=>(const Pair&) const = default;
 };

@@ -56,6 +56,9 @@ bool same_end(const LinkEnd& a, const LinkEnd& b) {
   if (a.guid != 0 && b.guid != 0) {
     return a.guid == b.guid && agree(a.port, b.port);
   }
+  if (!a.address.empty() && !b.address.empty()) {
+    return a.address == b.address;
+  }
   return a.name == b.name && agree(a.device, b.device) && agree(a.port, b.port);
 }
 

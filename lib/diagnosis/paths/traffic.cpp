@@ -46,15 +46,10 @@ std::vector<std::string> hosts_routed_over(const PathModel& model, Endpoints end
 
 std::vector<std::string> hosts_spread_over(const PathModel& model, Endpoints endpoints,
                                            const Part& part) {
-  const bool trunk = part.kind == Part::Kind::kTrunk;
-  const SwitchId tail = trunk ? model.tail_of(arc_of(part.id, 0)) : part.id;
-  const SwitchId head = trunk ? model.head_of(arc_of(part.id, 0)) : part.id;
   std::vector<bool> crossing(model.switch_count());
   for (const SwitchId from : model.leaves()) {
-    const int before = model.distances_to(from)[tail] + (trunk ? 1 : 0);
     for (const SwitchId to : model.leaves()) {
-      const auto distances = model.distances_to(to);
-      if (distances[from] != kUnreachable && before + distances[head] == distances[from]) {
+      if (from <= to && lies_between(model, part, from, to)) {
         crossing[from] = true;
         crossing[to] = true;
       }
@@ -168,6 +163,18 @@ std::vector<SwitchId> leaves_routed_over(const PathModel& model, const Part& par
   }
   std::erase_if(upstream, [&](SwitchId id) { return model.tier_of(id) != 0; });
   return upstream;
+}
+
+bool lies_between(const PathModel& model, const Part& part, SwitchId one, SwitchId other) {
+  if (one == kNoSwitch || other == kNoSwitch || model.distances_to(other)[one] == kUnreachable) {
+    return false;
+  }
+  const bool trunk = part.kind == Part::Kind::kTrunk;
+  const SwitchId tail = trunk ? model.tail_of(arc_of(part.id, 0)) : part.id;
+  const SwitchId head = trunk ? model.head_of(arc_of(part.id, 0)) : part.id;
+  const auto near = model.distances_to(one);
+  const auto far = model.distances_to(other);
+  return std::min(near[tail] + far[head], near[head] + far[tail]) + (trunk ? 1 : 0) == far[one];
 }
 
 std::vector<std::string> hosts_crossing(const PathModel& model, Endpoints endpoints,

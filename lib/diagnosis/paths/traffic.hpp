@@ -35,6 +35,9 @@ class SpreadShares {
 std::vector<SwitchId> leaves_routed_over(const PathModel& model, const Part& part,
                                          fabric::PortRef to);
 
+// Whether a trunk or a switch is on a shortest path between two leaves.
+bool lies_between(const PathModel& model, const Part& part, SwitchId one, SwitchId other);
+
 // The hosts, with an agent or not, that send or receive over a trunk or through a switch. Sorted.
 std::vector<std::string> hosts_crossing(const PathModel& model, Endpoints endpoints,
                                         const Part& part, bool by_tables);

@@ -57,9 +57,11 @@ bool Draft::can_reach(EndpointId a, EndpointId b) const {
   if (a == b) {
     return false;
   }
-  // A topology.conf may leave out the switches that join its trees.
+  // A topology.conf may leave out the switches that join its trees, and traces may not have met
+  // them.
   const fabric::Topology& topology = model_.topology();
-  if (!topology.cabled || place(a).node == fabric::kNoNode || place(b).node == fabric::kNoNode) {
+  if (!topology.cabled || place(a).node == fabric::kNoNode || place(b).node == fabric::kNoNode ||
+      topology.nodes[place(a).node].is_traced()) {
     return true;
   }
   return distance(a, b) != paths::kUnreachable || topology.peer(place(a)) == place(b);

@@ -82,7 +82,7 @@ Planner::Choice Planner::choose(const std::string& group, const Model& model,
     }
   }
   choice.pairs.reserve(made.plan.pairs.size());
-  for (const auto [src, dst] : made.plan.pairs) {
+  for (const auto [src, dst, flow] : made.plan.pairs) {
     if (matches[src] != kGone && matches[dst] != kGone) {
       choice.pairs.push_back({matches[src], matches[dst]});
     }

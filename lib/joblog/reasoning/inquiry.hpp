@@ -65,6 +65,7 @@ class Inquiry {
 // The steps of the reasoning, in the order in which they run.
 void judge_hardware(Inquiry& inquiry);
 void judge_manager_log(Inquiry& inquiry);
+void judge_gpu_direct(Inquiry& inquiry);
 void judge_settings(Inquiry& inquiry);
 void judge_fallback(Inquiry& inquiry);
 void judge_processes(Inquiry& inquiry);

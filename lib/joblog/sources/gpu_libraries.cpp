@@ -1,4 +1,4 @@
-// NVSHMEM, DeepEP, SHARP and NCCL's RAS, where the general reader cannot tell.
+// NVSHMEM, DeepEP, SHARP, NCCL's RAS and GPUDirect, where the general reader cannot tell.
 
 #include "lib/joblog/rule.hpp"
 
@@ -27,6 +27,12 @@ Source gpu_libraries_source() {
                .detail = "libibverbs is not installed"},
               {.kind = Kind::kSetUpFailed, .cue = "connect EPS failed", .detail = "NVSHMEM"},
               {.kind = Kind::kSetUpFailed, .cue = "init failed for transport", .detail = "NVSHMEM"},
+
+              {Kind::kGpuDirectInUse, "/GDRDMA"},
+              {Kind::kGpuDirectInUse, "GPU Direct RDMA Enabled for"},
+              {Kind::kGpuDirectOff, "GPU Direct RDMA Disabled for HCA"},
+              {Kind::kGpuFar, "GPU Direct RDMA Disabled for GPU", R"([^\n(]*\(distance )"},
+              {Kind::kNoGpuDirect, "Couldn't enable GPUDirect RDMA"},
 
               {.kind = Kind::kCollectiveTimeout,
                .cue = "DeepEP",

@@ -14,6 +14,7 @@ std::vector<CatalogueEntry> paths();
 std::vector<CatalogueEntry> probes();
 std::vector<CatalogueEntry> ports();
 std::vector<CatalogueEntry> hosts();
+std::vector<CatalogueEntry> roce();
 std::vector<CatalogueEntry> fabric();
 std::vector<CatalogueEntry> physical();
 std::vector<CatalogueEntry> acceptance();

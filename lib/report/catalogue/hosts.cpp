@@ -34,6 +34,41 @@ std::vector<CatalogueEntry> hosts() {
        .cases = {{kAudit, kWarning,
                   "A PCIe switch port between the adapter and a GPU redirects peer-to-peer "
                   "traffic. Only root can see this."}}},
+      {.code = "gpu_direct_off",
+       .kind = Kind::kSetUp,
+       .severity = kWarning,
+       .meaning =
+           "Adapters cannot register the GPUs' memory, so jobs copy through the host's, or fail.",
+       .remedy = "Load nvidia-peermem, or use NVIDIA's open driver, which has dmabuf.",
+       .cases = {{kAudit, kWarning,
+                  "A host has NVIDIA GPUs for computing and no module for peer memory, and either "
+                  "the closed driver or adapters with no dmabuf. No GPU library is used."},
+                 {kLog, kWarning,
+                  "NCCL has turned GPU Direct RDMA off for a host's adapters, and no line shows it "
+                  "in use there."},
+                 {kLog, kCritical,
+                  "UCX was told to use it, and could not. This convicts no host."}}},
+      {.code = "gpu_far",
+       .kind = Kind::kSetUp,
+       .severity = kWarning,
+       .meaning = "An adapter is further from its nearest GPU than on like hosts.",
+       .remedy =
+           "Compare `lspci -t` with another host's, for a card in another slot or a missing GPU.",
+       .cases =
+           {{kComparison, kWarning,
+             "Among ports of the same board, device name and number, its way is longer than the "
+             "norm: by the CPU and no PCIe switch, or by another CPU."},
+            {kLog, kWarning,
+             "NCCL finds a host's GPUs too far for GPU Direct RDMA, and uses it only on other "
+             "hosts."}}},
+      {.code = "adapter_in_container",
+       .severity = kInfo,
+       .meaning =
+           "A container has an adapter to itself, so the agent neither probes nor misses it.",
+       .remedy = "Nothing, or run `ibmedic check` in that container.",
+       .cases = {{kAudit, kInfo,
+                  "A PCI function's RDMA device or interface is in another network namespace. "
+                  "Virtual functions beside a physical one are never watched."}}},
       {.code = "iommu_enabled",
        .severity = kInfo,
        .meaning = "The IOMMU translates an adapter's transfers, which can slow them.",

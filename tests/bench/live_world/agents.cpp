@@ -17,8 +17,9 @@ int host_of(Epoch epoch) { return static_cast<int>(epoch & 0xffff); }
 
 }  // namespace
 
-Agent::Agent(const Site& site, int number, bool roce, Random& random)
+Agent::Agent(const Site& site, Routers* routers, int number, bool roce, Random& random)
     : site_(site),
+      routers_(routers),
       number_(number),
       roce_(roce),
       random_(random),
@@ -38,7 +39,10 @@ void Agent::describe(const Moment& moment) {
                 .state = seen_.port,
                 .guid = port.guid,
                 .address = {.pkey = 0xffff, .mtu = 4096}};
-  if (roce_) {
+  if (routers_ != nullptr) {
+    info.ip = Routers::address_of(site_.topology(), site_.topology().links[port.link].ends[0]);
+    info.subnet = info.ip + "/31";
+  } else if (roce_) {
     info.ip = fmt::format("10.{}.0.{}", seen_.network, number_);
     info.subnet = fmt::format("10.{}.0.0/16", seen_.network);
   } else {
@@ -76,6 +80,9 @@ void Agent::follow_state(const Moment& moment) {
     faster_.clear();
     lists_.clear();
     version_ = open_pings_ = 0;
+    if (routers_ != nullptr) {
+      routers_->restart(number_);
+    }
   }
   describe(moment);
   for (Target& target : targets_) {
@@ -87,6 +94,9 @@ void Agent::weigh(Target& target, const State& then) const {
   const int other = host_of(target.peer.epoch);
   const State::Host& own = then.hosts[number_];
   const State::Host& peer = then.hosts[other];
+  if (routers_ != nullptr) {
+    target.path = routers_->round_trip(number_, other, target.flow);
+  }
   double spared = (1 - kChanceLoss) * (1 - own.congestion) * (1 - peer.congestion);
   for (const fabric::LinkId link : target.path.links) {
     spared *= 1 - then.link_loss[link];
@@ -109,14 +119,23 @@ void Agent::take_peers(const std::vector<Peer>& peers, std::uint64_t version, In
 void Agent::adopt_peers(const Moment& moment) {
   close_batch();
   std::vector<Target> old = std::exchange(targets_, {});
-  for (const Peer& peer : lists_.front().second) {
-    const auto known = std::ranges::find(old, peer.epoch, [](auto& one) { return one.peer.epoch; });
-    Target target = known != old.end()
-                        ? *known
-                        : Target{.path = site_.round_trip(number_, host_of(peer.epoch))};
+  const std::vector<Peer>& peers = lists_.front().second;
+  const auto count = std::max<std::size_t>(std::ranges::count(peers, false, &Peer::trial), 1);
+  flows_ = routers_ == nullptr ? 1 : std::clamp<std::size_t>(16 / count, 1, 8);
+  faster_.clear();
+  for (std::size_t index = 0; index < peers.size() * flows_; ++index) {
+    const Peer& peer = peers[index / flows_];
+    const auto flow = static_cast<Flow>(index % flows_);
+    const auto known = std::ranges::find_if(
+        old, [&](auto& one) { return one.peer.epoch == peer.epoch && one.flow == flow; });
+    Target target =
+        known != old.end()
+            ? *known
+            : Target{.flow = flow, .path = site_.round_trip(number_, host_of(peer.epoch))};
     target.peer = peer;
     weigh(target, moment.then);
     if (!peer.trial) {
+      faster_.resize(faster_.size() + (peer.faster && flow == 0 ? 1 : 0), targets_.size());
       targets_.push_back(std::move(target));
     } else if (target.hazard < 1) {
       next_.reached.emplace_back(epoch_, peer.epoch);
@@ -124,12 +143,6 @@ void Agent::adopt_peers(const Moment& moment) {
     }
   }
   lists_.pop_front();
-  faster_.clear();
-  for (Target& target : targets_) {
-    if (target.peer.faster) {
-      faster_.push_back(&target);
-    }
-  }
 }
 
 void Agent::ping(Target& target, Instant sent) {
@@ -141,6 +154,9 @@ void Agent::ping(Target& target, Instant sent) {
       close_batch();
     }
     open_failed_ = true;
+    if (routers_ != nullptr) {
+      routers_->note_loss(number_, host_of(target.peer.epoch), target.flow, sent + kLossDeadline);
+    }
   }
   opened_ = open_pings_++ == 0 ? sent : opened_;
   last_sent_ = sent;
@@ -167,7 +183,12 @@ void Agent::close_batch() {
   for (Target& target : targets_) {
     if (target.open.sent > 0) {
       target.listed = target.open.lost < target.open.sent;
-      batch.tallies.emplace_back(std::exchange(target.open, {})).peer = target.peer.epoch;
+      target.open.peer = target.peer.epoch;
+      target.open.flow = target.flow;
+      batch.tallies.push_back(std::exchange(target.open, {}));
+      if (routers_ != nullptr && target.listed) {
+        routers_->note_use(number_, host_of(target.peer.epoch), target.flow, last_sent_);
+      }
     }
   }
   urgent_ = urgent_ || open_failed_;
@@ -184,12 +205,22 @@ void Agent::ping_all(const Moment& moment) {
       turn_ = turn_ + 1 < targets_.size() ? turn_ + 1 : (turn_ + 1) % targets_.size();
       ping(targets_[turn_], sent);
     }
-    for (Target* target : faster_) {
-      ping(*target, sent);
+    for (const std::size_t first : faster_) {
+      ping(targets_[first + (sent.time_since_epoch() / kTick % flows_)], sent);
     }
   }
   if (open_failed_ || sent - opened_ >= (open_news_ ? 1s : 10s)) {
     close_batch();
+  }
+}
+
+void Agent::trace(const Moment& moment) {
+  auto done = routers_ == nullptr || epoch_ == 0 || moment.now.paused
+                  ? std::nullopt
+                  : routers_->trace(number_, moment.time);
+  if (done && seen_.managed) {
+    next_.traces.push_back({epoch_, epoch_in(moment.now, done->to), done->flow, true, moment.time,
+                            std::move(done->hops)});
   }
 }
 
@@ -220,6 +251,7 @@ std::optional<Heartbeat> Agent::tick(const Moment& moment) {
     return std::nullopt;
   }
   ping_all(moment);
+  trace(moment);
   transfer(moment);
   if (!seen_.managed) {
     std::erase_if(next_.batches, [&](const auto& old) { return moment.time - old.last > 15s; });

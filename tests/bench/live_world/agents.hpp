@@ -5,6 +5,7 @@
 
 #include "lib/diagnosis/audit/port_history.hpp"
 #include "lib/diagnosis/observations.hpp"
+#include "tests/bench/live_world/routers.hpp"
 #include "tests/bench/live_world/rows.hpp"
 
 namespace ibmedic::live {
@@ -22,7 +23,8 @@ struct Moment {
 // One host's agent, as the collector hears it.
 class Agent {
  public:
-  Agent(const Site& site, int number, bool roce, Random& random);
+  // `routers` is null on a fabric of switches.
+  Agent(const Site& site, Routers* routers, int number, bool roce, Random& random);
 
   std::optional<Heartbeat> tick(const Moment& moment);
   void take_peers(const std::vector<Peer>& peers, std::uint64_t version, Instant now);
@@ -31,6 +33,7 @@ class Agent {
  private:
   struct Target {
     Peer peer;
+    Flow flow = 0;
     Site::Path path;
     double hazard = 0;  // the logarithm of the odds that a ping comes back, negated
     bool delayed = false;
@@ -47,9 +50,11 @@ class Agent {
   void ping_all(const Moment& moment);
   void ping(Target& target, Instant sent);
   void close_batch();
+  void trace(const Moment& moment);
   void transfer(const Moment& moment);
 
   const Site& site_;
+  Routers* routers_;
   int number_;
   bool roce_;
   Random& random_;
@@ -63,7 +68,8 @@ class Agent {
   std::uint64_t version_ = 0;
   std::deque<std::pair<Instant, std::vector<Peer>>> lists_;  // that no counted ping has used yet
   std::vector<Target> targets_;
-  std::vector<Target*> faster_;
+  std::size_t flows_ = 1;            // targets in a row that are one peer
+  std::vector<std::size_t> faster_;  // the first of each such row
   std::size_t turn_ = 0;
   double luck_ = 0;  // the hazard that is left until the next loss
 

@@ -77,6 +77,9 @@ void lose_between_leaves(Script& script, Duration from) {
 }
 
 void fail_over_slowly(const Site& site, Random& random, Script& script, Duration from) {
+  if (!script.has_manager) {
+    return;
+  }
   for (int host = 0; host < site.host_count(); ++host) {
     script.set_port(host, PortState::kInit, from + between(random, 0s, 1s),
                     from + between(random, 20s, 22s));
@@ -146,6 +149,18 @@ void faint_cable_behind_trunk(const Site& site, Random& random, Script& script) 
                               &fabric::PortRef::node) > 0;
   });
   script.add_loss({Part::kTrunk, *uplink, faint.from + 5min, faint.from + 8min}, 0.3);
+}
+
+// Only routers heed the withdrawal, and move their flows with no loss.
+void lose_after_withdrawal(const Site& site, Random& random, Script& script) {
+  Fault lossy = trunk(site, random, 4min);
+  const auto& links = site.topology().links;
+  const fabric::LinkId other = *std::ranges::find_if(site.trunks(), [&](fabric::LinkId id) {
+    return id != lossy.id && links[id].ends[0].node == links[lossy.id].ends[0].node;
+  });
+  script.at(lossy.from, [=](State& state) { state.link_withdrawn[other] = true; });
+  lossy.from += between(random, 0s, 1min);
+  script.add_loss(lossy, 0.1);
 }
 
 // A fault of 12 minutes, of which all but the first and the last are hidden.
@@ -300,6 +315,7 @@ std::vector<Row> list_rows() {
         script.at(dead.until + 2s, [=](State& state) { state.hosts[dead.id].late = false; });
       },
       true);
+  add(32, "an uplink is withdrawn, and its neighbour loses 10%", lose_after_withdrawal);
   return all;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "tests/bench/live_world/routers.hpp"
 
 namespace ibmedic::live {
 namespace {
@@ -17,7 +18,8 @@ constexpr Duration kVictimsFree = 45s;
 constexpr Duration kFlapsOver = 4min;
 
 bool is_end(const LinkEnd& end, const fabric::Topology& topology, fabric::PortRef port) {
-  return end.name == topology.nodes[port.node].name && (end.port == 0 || end.port == port.port);
+  return end.name == topology.nodes[port.node].name && (end.port == 0 || end.port == port.port) &&
+         (end.address.empty() || end.address == Routers::address_of(topology, port));
 }
 
 }  // namespace
@@ -68,8 +70,9 @@ bool Score::stands_for(const Finding& finding, const Fault& fault) const {
     return false;
   }
   // Without routes a trunk cannot be named, nor a switch without a topology.
-  const bool unknown = fault.kind != Part::kCable && knows_ != Knows::kRoutes &&
-                       knows_ != Knows::kSweep && finding.subject.kind == Subject::Kind::kFabric;
+  const bool unknown = fault.kind != Part::kCable &&
+                       (knows_ == Knows::kNothing || knows_ == Knows::kTopologyConf) &&
+                       finding.subject.kind == Subject::Kind::kFabric;
   return unknown || names(finding.subject, fault) ||
          std::ranges::any_of(finding.alternatives,
                              [&](const Subject& other) { return names(other, fault); });

@@ -30,6 +30,7 @@ struct State {
 
   std::vector<Host> hosts;
   std::vector<double> link_loss;
+  std::vector<bool> link_withdrawn;  // routers avoid it
   std::vector<double> switch_loss;
   std::vector<bool> switch_off;
   double loss_between_leaves = 0;
@@ -73,7 +74,8 @@ class Script {
   std::multimap<Duration, Change> changes;
   std::vector<Fault> faults;
   Duration length{};
-  bool routed = false;  // RoCE, with `routed = true`
+  bool routed = false;      // RoCE, with `routed = true`
+  bool has_manager = true;  // of an InfiniBand subnet
 
  private:
   const Site& site_;

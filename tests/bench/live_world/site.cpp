@@ -96,11 +96,15 @@ Site::Path Site::round_trip(int from, int to) const {
   Path path;
   walk(from, to, path);
   walk(to, from, path);
-  for (auto* parts : {&path.links, &path.switches}) {
+  path.keep_each_once();
+  return path;
+}
+
+void Site::Path::keep_each_once() {
+  for (auto* parts : {&links, &switches}) {
     std::ranges::sort(*parts);
     parts->erase(std::ranges::unique(*parts).begin(), parts->end());
   }
-  return path;
 }
 
 fabric::Topology Site::topology_conf() const {

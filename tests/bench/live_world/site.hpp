@@ -7,8 +7,14 @@
 
 namespace ibmedic::live {
 
-// What the collector knows of the fabric.
-enum class Knows : char { kNothing = 'N', kTopologyConf = 'T', kRoutes = 'R', kSweep = 'S' };
+// What the collector knows of the fabric. With traces it is one of routers, under ECMP.
+enum class Knows : char {
+  kNothing = 'N',
+  kTopologyConf = 'T',
+  kRoutes = 'R',
+  kSweep = 'S',
+  kTraces = 'E'
+};
 
 // A fabric as it really is. Hosts have one port each, and are numbered in the order of their names.
 class Site {
@@ -30,6 +36,8 @@ class Site {
   struct Path {
     std::vector<fabric::LinkId> links;
     std::vector<fabric::NodeId> switches;
+
+    void keep_each_once();
   };
   // What a round trip crosses, each part once.
   Path round_trip(int from, int to) const;

@@ -2,6 +2,7 @@
 
 #include "lib/diagnosis/pipeline.hpp"
 #include "lib/diagnosis/sweep/sweep_history.hpp"
+#include "lib/diagnosis/traces/trace_map.hpp"
 #include "tests/bench/live_world/agents.hpp"
 
 namespace ibmedic::live {
@@ -15,6 +16,7 @@ class Playback {
   Playback(const Site& site, const Script& script, Duration lag)
       : state{.hosts = std::vector<State::Host>(site.host_count()),
               .link_loss = std::vector<double>(site.topology().links.size()),
+              .link_withdrawn = std::vector<bool>(site.topology().links.size()),
               .switch_loss = std::vector<double>(site.topology().nodes.size()),
               .switch_off = std::vector<bool>(site.topology().nodes.size())},
         script_(script),
@@ -113,6 +115,35 @@ class Sweeps {
   Instant hurried_;
 };
 
+// Builds the topology of routers as the collector does. Their names are only for the score: with no
+// labels, they join no two addresses.
+class Traces {
+ public:
+  explicit Traces(const Site& site) {
+    traces::Names names;
+    for (const fabric::Link& link : site.topology().links) {
+      for (const fabric::PortRef end : link.ends) {
+        names.of_address[Routers::address_of(site.topology(), end)] = {
+            site.topology().nodes[end.node].name};
+      }
+    }
+    names_ = std::make_shared<const traces::Names>(std::move(names));
+  }
+
+  bool tick(const diagnosis::Evidence& evidence, Instant now, diagnosis::FabricState& known) {
+    const auto& topology = map_.follow(evidence, names_, now);
+    if (topology.get() == &known.model->topology()) {
+      return false;
+    }
+    known.model = std::make_shared<paths::PathModel>(topology, std::vector<fabric::SubnetRoutes>());
+    return true;
+  }
+
+ private:
+  std::shared_ptr<const traces::Names> names_;
+  traces::TraceMap map_;
+};
+
 }  // namespace
 
 void play(const Site& site, const Script& script, Knows knows, Random& random,
@@ -127,9 +158,15 @@ void play(const Site& site, const Script& script, Knows knows, Random& random,
   Playback now(site, script, 0s);
   Playback then(site, script, kLossDeadline + kTick);
   Sweeps sweeps(site);
+  std::optional<Routers> routers;
+  if (knows == Knows::kTraces) {
+    routers.emplace(site, random());
+  }
+  Traces traces(site);
   std::deque<Agent> agents;
   for (int host = 0; host < site.host_count(); ++host) {
-    agents.emplace_back(site, host, script.routed, random);
+    agents.emplace_back(site, routers ? &*routers : nullptr, host, routers || script.routed,
+                        random);
   }
   diagnosis::Diagnosis last;
   recording::Recorder recorder(kStart, 64 << 20);
@@ -139,6 +176,9 @@ void play(const Site& site, const Script& script, Knows knows, Random& random,
     bool changed = now.advance(time);
     changed = then.advance(time) || changed || time == 0s;
     const Moment moment{kStart + time, now.state, then.state, changed};
+    if (routers) {
+      routers->follow(then.state);
+    }
     for (int host = 0; host < site.host_count(); ++host) {
       const State::Host& own = now.state.hosts[host];
       if (auto beat = agents[host].tick(moment)) {
@@ -162,12 +202,13 @@ void play(const Site& site, const Script& script, Knows knows, Random& random,
     if (knows == Knows::kSweep) {
       sweeps.tick(now.state, collector.evidence(), last.probes_fail, moment.time, known);
     }
+    const bool retraced = routers && traces.tick(collector.evidence(), moment.time, known);
     last = collector.diagnose(known, moment.time, now.state.paused);
     show(time, last.report);
     if (check == nullptr) {
       continue;
     }
-    if (std::exchange(paused, now.state.paused) != now.state.paused || time == 0s ||
+    if (std::exchange(paused, now.state.paused) != now.state.paused || time == 0s || retraced ||
         sweeps.swept() > recorded) {
       recorded = moment.time;
       recorder.take(known, paused, moment.time);

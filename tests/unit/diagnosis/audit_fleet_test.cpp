@@ -86,6 +86,20 @@ struct Fleet {
   }
 };
 
+TEST(OddOneOut, HasOtherPrioritiesOrIsFurtherFromItsGpu) {
+  Fleet fleet;
+  fleet.set({0, 1, 2, 3, 4, 5, 6, 7}, trait::kToGpu, "CPU");
+  fleet.set({0, 1, 2, 3, 4, 5, 6, 7}, trait::kQos, "PFC on 3, DSCP trusted");
+  trait::set(fleet.hosts[1].ports[1].info, trait::kToGpu, "PCIe switch");
+  trait::set(fleet.port(2), trait::kToGpu, "link between CPUs");
+  trait::set(fleet.port(3), trait::kQos, "PFC on 3, PCP trusted");
+  std::set<std::string> found;
+  for (const Finding& finding : fleet.run().findings) {
+    found.insert(finding.code + " " + finding.subject.host);
+  }
+  EXPECT_THAT(found, ElementsAre("gpu_far n2", "qos_mismatch n3"));
+}
+
 TEST(OddOneOut, Rules) {
   struct Case {
     const char* name;

@@ -44,6 +44,16 @@ struct Agent {
   }
 };
 
+TEST(PortRoles, AFunctionThatAPodHasIsNotMissed) {
+  Agent agent;
+  agent.see(roce_host(3));
+  agent.settings.lent = 1;
+  EXPECT_THAT(agent.see(roce_host(2)), IsEmpty());
+  EXPECT_THAT(agent.see(roce_host(1)), testing::Contains(testing::StartsWith("critical")));
+  agent.settings.lent = 3;
+  EXPECT_THAT(agent.see(roce_host(0)), testing::Each(testing::StartsWith("info")));
+}
+
 TEST(PortRoles, TheDefaultRoutesPortOnlyWarnsAlsoAfterARestart) {
   HostStatus host = roce_host(2);
   host.ports[1].info.default_route = true;

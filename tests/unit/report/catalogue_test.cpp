@@ -49,7 +49,14 @@ TEST(Catalogue, GivesEachCodeItsKind) {
                                                      {"transport_errors", Kind::kRetries},
                                                      {"agent_stopped", Kind::kSetUp},
                                                      {"pcie_limited", Kind::kSetUp},
-                                                     {"acs_enabled", Kind::kSetUp}};
+                                                     {"acs_enabled", Kind::kSetUp},
+                                                     {"arp_shared", Kind::kSetUp},
+                                                     {"ecn_off", Kind::kSetUp},
+                                                     {"gpu_direct_off", Kind::kSetUp},
+                                                     {"gpu_far", Kind::kSetUp},
+                                                     {"pfc_missing", Kind::kSetUp},
+                                                     {"qos_mismatch", Kind::kSetUp},
+                                                     {"route_by_other_rail", Kind::kSetUp}};
   std::map<std::string_view, Kind> found;
   for (const std::string_view code : all_codes()) {
     if (kind_of(code) != Kind::kOther) {

@@ -84,8 +84,8 @@ class Reader {
   bool is_on_known_part(const Found& pair) const {
     const PortPair ports = scope_.pings.ports_of({pair.part.id, pair.part.other});
     return std::ranges::any_of(known_, [&](const Symptom& other) {
-      return !has_no_part(other) && 8 * other.crossing.rate >= pair.rate &&
-             other.crossing.has(ports);
+      return !has_no_part(other) && 8 * other.crossing.rate >= pair.rate && other.crossing.pairs &&
+             has_ports(*other.crossing.pairs, ports);
     });
   }
 
@@ -359,7 +359,7 @@ class Reader {
     double sent = 0;
     for (const std::size_t index : fault.crosses) {
       const localise::PairCount& count = window_.counts[index];
-      pairs.push_back(scope_.pings.ports_of({count.src, count.dst}));
+      pairs.push_back(scope_.pings.ports_of(count.pair()));
       sent += static_cast<double>(count.sent);
     }
     return {.pairs = pair_set(std::move(pairs)),

@@ -35,6 +35,23 @@ void keep_sure_pairs(const Scope& scope, const Symptom& symptom, std::vector<Pai
   }
 }
 
+// The trunk or switch of a symptom that only traces put on the way of its flows.
+std::optional<Part> find_traced_part(const Scope& scope, const Symptom& symptom) {
+  const auto part = scope.probed.is_traced() && symptom.crossing.by_tables && !symptom.is_vague()
+                        ? find_part(scope, symptom.subject)
+                        : std::nullopt;
+  const bool is_sure = !part || part->kind == Part::Kind::kOwnCable ||
+                       (part->kind == Part::Kind::kSwitch && scope.model().tier_of(part->id) == 0);
+  return is_sure ? std::nullopt : part;
+}
+
+// Flows that have moved away say nothing of it.
+void keep_traced_pairs(const Scope& scope, const Part& part, std::vector<Pair>& pairs) {
+  std::erase_if(pairs, [&](Pair pair) {
+    return std::ranges::count(scope.probed.slots_of(pair), scope.probed.slot_of(part)) == 0;
+  });
+}
+
 // Both ways. A fair share of very many tells as much as all.
 std::vector<Pair> telling_pairs(const Scope& scope, const Symptom& symptom,
                                 std::span<const Symptom> others) {
@@ -55,7 +72,7 @@ std::vector<Pair> telling_pairs(const Scope& scope, const Symptom& symptom,
   for (std::size_t index = 0; index < all.size(); index += 1 + (all.size() / kMost)) {
     const auto pair = scope.pings.pair_of(all[index]);
     if (pair && std::ranges::none_of(worse, [&](auto* other) { return other->has(all[index]); })) {
-      for (const Pair way : {*pair, Pair{pair->dst, pair->src}}) {
+      for (const Pair way : {*pair, pair->reversed()}) {
         if (scope.pings.is_current(way, scope.inputs.now)) {
           pairs.push_back(way);
         }
@@ -63,6 +80,9 @@ std::vector<Pair> telling_pairs(const Scope& scope, const Symptom& symptom,
     }
   }
   keep_sure_pairs(scope, symptom, pairs);
+  if (const auto part = find_traced_part(scope, symptom)) {
+    keep_traced_pairs(scope, *part, pairs);
+  }
   return pairs;
 }
 
@@ -83,9 +103,20 @@ std::optional<Instant> find_end(const Scope& scope, const Symptom& symptom,
   const auto* loss = std::get_if<LossFigures>(&symptom.figures);
   const double known = least_rate(symptom.crossing.rate, loss == nullptr ? 0 : loss->lost);
   const double chance = std::clamp(symptom.crossing.background, known / 200, known / 2);
+  // A flow also stops losing when it moves, which only its next trace shows.
+  std::vector<Instant> traced(pairs.size(), Instant::max());
+  if (std::vector<paths::Exit> path; find_traced_part(scope, symptom)) {
+    std::ranges::transform(pairs, traced.begin(), [&](Pair pair) {
+      return scope.pings.trace(pair, path).value_or(Instant());
+    });
+  }
   const auto answered_since = [&](Instant from) {
     double sum = 0;
-    for (const Pair pair : pairs) {
+    for (std::size_t index = 0; index < pairs.size(); ++index) {
+      if (traced[index] <= from + kLossDeadline) {
+        continue;
+      }
+      const Pair pair = pairs[index];
       const PingLog::Answers answers = scope.pings.answers(pair, from + 1ms);
       sum += known > 0.1 ? answers.certain : answers.estimate;
     }
@@ -139,7 +170,8 @@ std::vector<Pair> pairs_of_hosts(const Scope& scope, std::span<const std::string
 std::vector<Pair> list_crossers(const Scope& scope, const Symptom& symptom) {
   const Subject& subject = symptom.subject;
   const auto part = find_part(scope, subject);
-  if (part && (part->kind == Part::Kind::kOwnCable || scope.model().has_tables())) {
+  if (part && (part->kind == Part::Kind::kOwnCable || scope.model().has_tables() ||
+               scope.probed.is_traced())) {
     return scope.probed.crossers(scope.probed.slot_of(*part));
   }
   if (symptom.crossing.pairs || !subject.own_host().empty()) {

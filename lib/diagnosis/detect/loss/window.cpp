@@ -9,6 +9,8 @@ namespace {
 using paths::Pair;
 using Slot = ProbedPairs::Slot;
 
+constexpr Duration kTraceHolds = 45s;
+
 // For each slot, how many of the pairs that cross it are wanted.
 std::vector<std::uint32_t> find_quotas(const Scope& scope, std::span<const PingFailure> failures,
                                        double pings_of_pair) {
@@ -93,8 +95,7 @@ double Scope::delay_limit_us(Pair pair) const {
 }
 
 std::span<const PingFailure> Window::failures_of(std::size_t count) const {
-  return std::ranges::equal_range(failures, Pair{counts[count].src, counts[count].dst}, {},
-                                  &PingFailure::pair);
+  return std::ranges::equal_range(failures, counts[count].pair(), {}, &PingFailure::pair);
 }
 
 std::vector<Weighted> choose_pairs(const Scope& scope, std::span<const PingFailure> failures,
@@ -172,11 +173,21 @@ Window read_window(const Scope& scope, Instant from, std::vector<paths::Part> be
       continue;
     }
     localise::PairCount& count = window.counts.emplace_back(pair.src, pair.dst);
+    count.flow = pair.flow;
+    Instant first_failure = Instant::max();
     for (const PingFailure& failure : window.failures_of(window.counts.size() - 1)) {
       count.lost += scope.failed(failure);
+      first_failure = std::min(first_failure, failure.first);
+    }
+    // A flow may have moved unseen, so one that fails waits for its next trace.
+    if (const auto traced = scope.pings.trace(pair, count.path);
+        traced && count.lost > 0 && *traced < first_failure - kTraceHolds) {
+      count.path.clear();
     }
     // A fraction of a ping is a whole one in that share of the pairs.
-    const double dither = static_cast<double>(mix(pair.src, pair.dst) % 1024) / 1024;
+    const double dither =
+        static_cast<double>((mix(pair.src, pair.dst) + (389 * std::uint64_t{pair.flow})) % 1024) /
+        1024;
     const PingLog::Answers answers = scope.pings.answers(pair, window.from);
     const auto answered = static_cast<std::uint64_t>((answers.estimate * weight) + dither);
     count.sent = scope.corrupt() ? std::max(answered, count.lost) : answered + count.lost;

@@ -1,11 +1,11 @@
-#include "daemon/cli/repairs.hpp"
+#include "daemon/common/repairs.hpp"
 
 #include <algorithm>
 #include <set>
 
 #include "lib/diagnosis/paths/part.hpp"
 
-namespace ibmedic::cli {
+namespace ibmedic {
 namespace {
 
 // Of a host's port that is down or slow, only that end may be known.
@@ -83,4 +83,4 @@ std::vector<Repair> repairs_in(const Report& report) {
   return repairs;
 }
 
-}  // namespace ibmedic::cli
+}  // namespace ibmedic

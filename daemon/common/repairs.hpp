@@ -7,7 +7,7 @@
 
 #include "lib/report/report.hpp"
 
-namespace ibmedic::cli {
+namespace ibmedic {
 
 // A cable or a switch that findings blame, or name as an alternative. It refers to the report.
 struct Repair {
@@ -32,4 +32,4 @@ std::vector<Repair> repairs_in(const Report& report);
 // As text for a technician.
 std::string render_ticket(const Report& report);
 
-}  // namespace ibmedic::cli
+}  // namespace ibmedic

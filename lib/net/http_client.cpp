@@ -1,4 +1,4 @@
-#include "lib/net/post.hpp"
+#include "lib/net/http_client.hpp"
 
 #include <fmt/format.h>
 #include <openssl/evp.h>
@@ -25,41 +25,50 @@ std::string base64(const std::string& text) {
 }
 
 template <typename Stream>
-Task<> exchange(Stream& stream, Post post) {
-  http::request<http::string_body> request(http::verb::post, post.url.path, 11,
-                                           std::move(post.json));
-  request.set(http::field::host, post.url.authority());
-  request.set(http::field::content_type, "application/json");
-  if (!post.credentials.empty()) {
-    request.set(http::field::authorization, "Basic " + base64(post.credentials));
+Task<> exchange(Stream& stream, HttpRequest own, HttpAnswer& result) {
+  http::request<http::string_body> request(http::string_to_verb(own.method), own.url.path, 11,
+                                           std::move(own.body));
+  request.set(http::field::host, own.url.authority());
+  request.set(http::field::content_type, own.content_type);
+  if (!own.authorization.empty()) {
+    request.set(http::field::authorization, own.authorization);
   }
   request.prepare_payload();
   co_await http::async_write(stream, request, asio::use_awaitable);
   boost::beast::flat_buffer buffer;
-  http::response_parser<http::string_body> answer;
-  co_await http::async_read_header(stream, buffer, answer, asio::use_awaitable);
-  if (answer.get().result_int() / 100 != 2) {
-    throw NetError(fmt::format("the answer is HTTP {}", answer.get().result_int()));
-  }
+  http::response<http::string_body> answer;
+  co_await http::async_read(stream, buffer, answer, asio::use_awaitable);
+  result = {answer.result_int(), std::move(answer.body())};
 }
 
 }  // namespace
 
-Task<> post(Worker resolver, Post request, Instant deadline) {
+std::string basic_authorization(const std::string& credentials) {
+  return credentials.empty() ? "" : "Basic " + base64(credentials);
+}
+
+Task<HttpAnswer> send_request(Worker resolver, HttpRequest request, Instant deadline) {
   const Url url = request.url;
+  HttpAnswer answer;
   Tcp::socket socket = co_await dial_tcp(resolver, url.host, url.port, deadline);
   if (!url.tls) {
-    co_return co_await within(socket, deadline, exchange(socket, std::move(request)));
+    co_await within(socket, deadline, exchange(socket, std::move(request), answer));
+    co_return answer;
   }
   asio::ssl::context context(asio::ssl::context::tls_client);
-  context.set_default_verify_paths();
+  if (request.ca_file.empty()) {
+    context.set_default_verify_paths();
+  } else {
+    context.load_verify_file(request.ca_file);
+  }
   asio::ssl::stream<Tcp::socket&> stream(socket, context);
   stream.set_verify_mode(asio::ssl::verify_peer);
   stream.set_verify_callback(asio::ssl::host_name_verification(url.host));
   SSL_set_tlsext_host_name(stream.native_handle(), url.host.c_str());
   co_await within(socket, deadline,
                   stream.async_handshake(asio::ssl::stream_base::client, asio::use_awaitable));
-  co_await within(socket, deadline, exchange(stream, std::move(request)));
+  co_await within(socket, deadline, exchange(stream, std::move(request), answer));
+  co_return answer;
 }
 
 }  // namespace ibmedic::net

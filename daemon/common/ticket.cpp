@@ -7,11 +7,11 @@
 #include <set>
 #include <span>
 
-#include "daemon/cli/repairs.hpp"
+#include "daemon/common/repairs.hpp"
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 
-namespace ibmedic::cli {
+namespace ibmedic {
 namespace {
 
 std::string line(std::string_view name, std::string_view text) {
@@ -104,4 +104,4 @@ std::string render_ticket(const Report& report) {
          text;
 }
 
-}  // namespace ibmedic::cli
+}  // namespace ibmedic
