@@ -56,6 +56,13 @@ void tell_corruption(const Symptom& symptom, const LossFigures& loss, Finding& f
 
 void tell_unplaced(const Symptom& symptom, const LossFigures& loss, Finding& finding) {
   const std::string hosts = name_hosts(loss.hosts);
+  if (loss.place == Place::kRoutes) {
+    finding.summary = fmt::format(
+        "{} of round trips are lost at {}, but none within the leaf, nor by its other hosts.",
+        format_percent(loss.rate), hosts);
+    finding.action = "Compare its routes, and the switches' routes to it, with a neighbour's.";
+    return;
+  }
   if (loss.place == Place::kUnknown) {
     finding.summary =
         fmt::format("{} of round trips between some of {} are lost, and no one part explains it.",

@@ -32,6 +32,7 @@ struct LossFigures {
   enum class Place : std::uint8_t {
     kPart,
     kNeighbours,  // with no topology, hosts that are next by name lose alike
+    kRoutes,      // hosts lose beyond their leaf, whose traced uplinks serve the others well
     kUnknown,
   };
 

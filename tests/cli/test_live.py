@@ -1,4 +1,4 @@
-"""One seed of each row of the live benchmark, with no topology and with a sweep."""
+"""One seed of each row of the live benchmark, with no topology, with a sweep and with traces."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from tests.bench.accuracy_fabrics import SITES
 OUT_OF_REACH = {("8 0.1% on a trunk", "N")}
 
 
-@pytest.mark.parametrize("knows", "NS")
+@pytest.mark.parametrize("knows", "NSE")
 def test_every_row_meets_every_goal(knows):
     results = live.play(live.row_runs([1], knows), jobs=1)
     assert len(results) > 25
@@ -28,6 +28,8 @@ def test_every_row_meets_every_goal(knows):
         ("4 a trunk loses all in bursts", "T", 2001),
         ("9 0.3% on a host's cable", "N", 1007),
         ("16 a rack loses power", "S", 2005),
+        ("21 5% on two cables of four hosts", "E", 11),
+        ("32 an uplink is withdrawn, and its neighbour loses 10%", "E", 12),
         ("29 0.3% on a cable, then 30% on its leaf's uplink", "N", 2004),
         ("31 a dead cable's first replies are late", "T", 13),
         ("31 a dead cable's first replies are late", "T", 15),

@@ -239,6 +239,8 @@ void Evidence::take_trace(PortRecord& port, const FlowTrace& trace, Instant arri
   // When the flow moved is not known, so its pings until now tell of neither way.
   if (change == FlowPaths::Change::kMoved && trace.exact) {
     count_from(port_pair(port.id, peer->id, trace.flow), time);
+    // It takes the agents a minute to find all that one change has moved.
+    flows_moved_ = time - flows_moved_ > 1min ? time : flows_moved_;
   }
 }
 

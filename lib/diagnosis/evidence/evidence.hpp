@@ -159,6 +159,9 @@ class Evidence {
   // Changes with what traces tell.
   std::uint64_t paths_version() const { return paths_version_; }
 
+  // When the latest change of routes was first seen. Flows that were traced before may have moved.
+  Instant flows_moved() const { return flows_moved_; }
+
  private:
   void take_status(HostRecord& record, const Heartbeat& beat, const std::string& address);
   void note_name(const HostRecord& record);
@@ -186,6 +189,7 @@ class Evidence {
   std::uint64_t version_ = 0;
   HopAddresses hop_addresses_;
   std::uint64_t paths_version_ = 0;
+  Instant flows_moved_;
 };
 
 }  // namespace ibmedic::diagnosis

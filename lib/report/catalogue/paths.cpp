@@ -116,6 +116,11 @@ std::vector<CatalogueEntry> paths() {
              "On the fabric, or on a leaf's uplinks: hosts lose pings only beyond their leaf, or a "
              "suspect that cannot be proved has lost 300. It is critical from the same rate.",
              "Give the collector a true topology."},
+            {kPings, kWarning,
+             "On the fabric, in routed RoCE: a host loses pings only beyond its leaf, and the "
+             "others "
+             "there do not. It is critical from the same rate.",
+             "Compare its routes, and the switches' routes to it, with a neighbour's."},
             {kPings, kInfo,
              "Loss on no one part was over within 4 s, as in a failover. If it comes again, it is "
              "judged as any other."},

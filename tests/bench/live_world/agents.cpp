@@ -104,7 +104,9 @@ void Agent::weigh(Target& target, const State& then) const {
   for (const fabric::NodeId node : target.path.switches) {
     spared *= then.switch_off[node] ? 0 : 1 - then.switch_loss[node];
   }
-  spared *= target.path.switches.size() > 1 ? 1 - then.loss_between_leaves : 1;
+  if (target.path.switches.size() > 1) {
+    spared *= own.routed && peer.routed ? 1 - then.loss_between_leaves : 0;
+  }
   const bool answers = peer.agent == State::Agent::kRuns && own.network == peer.network &&
                        epoch_in(then, other) == target.peer.epoch;
   target.hazard = answers ? -std::log(spared) : INFINITY;
@@ -234,7 +236,11 @@ void Agent::transfer(const Moment& moment) {
   const Result result = !seen_.corrupts          ? Result::kOk
                         : failed_transfers_ == 0 ? Result::kStalled
                                                  : Result::kCorrupt;
-  for (const Target& target : std::span(targets_).first(result == Result::kCorrupt ? 3 : 1)) {
+  int left = result == Result::kCorrupt ? 3 : 1;
+  for (const Target& target : targets_) {
+    if (target.flow != 0 || left-- <= 0) {
+      continue;
+    }
     next_.outcomes.push_back({Probe::kTransfer, result, epoch_, target.peer.epoch, moment.time - 1s,
                               moment.time, 1 << 20});
   }

@@ -21,7 +21,7 @@ nlohmann::json run(const Site& site, decltype(Row::write) write, Knows knows, st
   constexpr Duration kAftermath = 16min;
   Random random(seed);
   Script script(site);
-  script.has_manager = knows != Knows::kTraces;
+  script.is_routed = knows == Knows::kTraces;
   write(site, random, script);
   if (script.length == 0s) {
     script.length = script.changes.empty() ? 2min : script.changes.rbegin()->first + kAftermath;

@@ -77,7 +77,7 @@ void lose_between_leaves(Script& script, Duration from) {
 }
 
 void fail_over_slowly(const Site& site, Random& random, Script& script, Duration from) {
-  if (!script.has_manager) {
+  if (script.is_routed) {
     return;
   }
   for (int host = 0; host < site.host_count(); ++host) {
@@ -161,6 +161,17 @@ void lose_after_withdrawal(const Site& site, Random& random, Script& script) {
   script.at(lossy.from, [=](State& state) { state.link_withdrawn[other] = true; });
   lossy.from += between(random, 0s, 1min);
   script.add_loss(lossy, 0.1);
+}
+
+void lose_routes(const Site& site, Random& random, Script& script) {
+  if (!script.is_routed) {
+    return;
+  }
+  const Duration from = start(random);
+  const Fault fault{Part::kRoute, any_host(site, random), from, from + 3min};
+  script.at(fault.from, [=](State& state) { state.hosts[fault.id].routed = false; });
+  script.at(fault.until, [=](State& state) { state.hosts[fault.id].routed = true; });
+  script.faults.push_back(fault);
 }
 
 // A fault of 12 minutes, of which all but the first and the last are hidden.
@@ -316,6 +327,7 @@ std::vector<Row> list_rows() {
       },
       true);
   add(32, "an uplink is withdrawn, and its neighbour loses 10%", lose_after_withdrawal);
+  add(33, "a host has no route beyond its leaf", lose_routes);
   return all;
 }
 

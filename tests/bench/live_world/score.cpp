@@ -66,7 +66,7 @@ bool Score::stands_for(const Finding& finding, const Fault& fault) const {
     return fault.kind == Part::kCongestion && finding.code == "congestion";
   }
   if (finding.subject.kind == Subject::Kind::kFabric && fault.kind != Part::kSwitch &&
-      finding.loss_rate.has_value() != (fault.kind == Part::kTrunk)) {
+      fault.kind != Part::kRoute && finding.loss_rate.has_value() != (fault.kind == Part::kTrunk)) {
     return false;
   }
   // Without routes a trunk cannot be named, nor a switch without a topology.

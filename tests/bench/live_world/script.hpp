@@ -20,6 +20,7 @@ struct State {
     bool booting = false;
     bool managed = true;  // its management network works
     bool busy = false;
+    bool routed = true;     // beyond its leaf
     bool late = false;      // its pings have waited for ARP
     bool corrupts = false;  // its transfers, and no ping
     double congestion = 0;  // the loss that it causes, along with delay
@@ -39,7 +40,7 @@ struct State {
 
 // What is really wrong, and when.
 struct Fault {
-  enum class Kind : std::uint8_t { kCable, kTrunk, kSwitch, kFabric, kCongestion };
+  enum class Kind : std::uint8_t { kCable, kTrunk, kSwitch, kFabric, kCongestion, kRoute };
 
   Kind kind = Kind::kFabric;
   std::uint32_t id = 0;  // a host, a link or a switch
@@ -74,8 +75,8 @@ class Script {
   std::multimap<Duration, Change> changes;
   std::vector<Fault> faults;
   Duration length{};
-  bool routed = false;      // RoCE, with `routed = true`
-  bool has_manager = true;  // of an InfiniBand subnet
+  bool routed = false;     // RoCE, with `routed = true`
+  bool is_routed = false;  // RoCE under ECMP, with no subnet manager
 
  private:
   const Site& site_;

@@ -27,6 +27,7 @@ struct Routed {
   Names names;
   std::set<int> lossy;      // uplinks, by their number
   std::set<int> withdrawn;  // the same
+  int dead = -1;            // the same; it passes no trace either
   bool torn = false;        // n0's traces end as if by the other spine
 
   Instant now = Instant() + 1h;
@@ -62,6 +63,9 @@ struct Routed {
     if (from / 4 == to / 4) {
       return {gateway};
     }
+    if (up == dead || down == dead) {
+      return {gateway, up == dead ? "" : address(up, true), ""};
+    }
     if (torn && from == 0) {
       return {gateway, address(up, true), address(down + 1 - (2 * (down % 2)), false)};
     }
@@ -96,11 +100,14 @@ struct Routed {
         continue;
       }
       bool loses = false;
+      bool is_cut = false;
       for (const auto& links : {way(from, to, flow), way(to, from, flow)}) {
         loses =
             loses || (from / 4 != to / 4 && (lossy.contains(links[0]) || lossy.contains(links[1])));
+        is_cut = is_cut || (from / 4 != to / 4 && std::ranges::count(links, dead) > 0);
       }
-      const bool lost = loses && mix(mix(now.time_since_epoch() / 1s, from), index) % 10 == 0;
+      const bool lost =
+          is_cut || (loses && mix(mix(now.time_since_epoch() / 1s, from), index) % 10 == 0);
       beat.batches[0].tallies.push_back({.peer = Epoch(to + 1),
                                          .sent = 1,
                                          .lost = lost ? 1U : 0U,
@@ -187,6 +194,14 @@ TEST(Traces, ThatAChangeOfRoutesHasTornJoinNoSpines) {
   site.torn = true;
   site.run(4s);
   EXPECT_EQ(site.trunks(), trunks);
+}
+
+TEST(Traces, PutAnUplinkThatWasDeadFromTheStartOnItsLeaf) {
+  Routed site{.leaves = 4, .spines = 4, .dead = 5};
+  site.run(60s);
+  ASSERT_THAT(site.faults(), ElementsAre(testing::HasSubstr("10.1.4.1")));
+  EXPECT_THAT(site.faults()[0], testing::EndsWith(" or another"));
+  EXPECT_THAT(site.report.bad_hosts(), IsEmpty());
 }
 
 TEST(Traces, TakeNoAnswerFromTheWayBackForALink) {

@@ -1,12 +1,13 @@
 #include "lib/diagnosis/detect/loss/reading.hpp"
 
+#include <array>
 #include <map>
 
+#include "lib/diagnosis/detect/loss/figures.hpp"
 #include "lib/diagnosis/detect/loss/recovery.hpp"
 #include "lib/diagnosis/detect/loss/revision.hpp"
 #include "lib/diagnosis/detect/loss/standing.hpp"
 #include "lib/diagnosis/detect/loss/symptoms.hpp"
-#include "lib/diagnosis/paths/traffic.hpp"
 #include "lib/fabric/subjects.hpp"
 
 namespace ibmedic::diagnosis {
@@ -14,9 +15,6 @@ namespace {
 
 using Found = localise::Fault;
 using paths::Part;
-
-// Until each pair has had its turn, a dead part seems to lose only about half.
-constexpr double kMayBeDead = 0.4;
 
 void unite(std::vector<std::size_t>& indices, const std::vector<std::size_t>& more) {
   std::vector<std::size_t> all;
@@ -45,10 +43,13 @@ class Reader {
       move_to_unplaced(is_pair);
     }
     if (!unplaced_.empty()) {
+      unplaced_.insert(unplaced_.end(), unrouted_.begin(), unrouted_.end());
       name_unplaced();
+    } else if (!unrouted_.empty()) {
+      name_unrouted();
     }
     for (Found& fault : named_) {
-      reading_.symptoms.push_back(symptom_of(std::move(fault)));
+      reading_.symptoms.push_back(symptom_of(scope_, window_, std::move(fault)));
     }
     return std::move(reading_);
   }
@@ -75,7 +76,7 @@ class Reader {
     const auto known = std::ranges::find(known_, part_id(fault.subject),
                                          [](const Symptom& one) { return part_id(one.subject); });
     return known != known_.end() && known->severity != Severity::kCritical &&
-                   symptom_of(fault).severity == Severity::kCritical
+                   symptom_of(scope_, window_, fault).severity == Severity::kCritical
                ? &*known
                : nullptr;
   }
@@ -84,6 +85,12 @@ class Reader {
   bool is_on_known_part(const Found& pair) const {
     const PortPair ports = scope_.pings.ports_of({pair.part.id, pair.part.other});
     return std::ranges::any_of(known_, [&](const Symptom& other) {
+      if (const auto* loss = std::get_if<LossFigures>(&other.figures);
+          loss != nullptr && loss->place == LossFigures::Place::kRoutes) {
+        return std::ranges::any_of(std::array{pair.part.id, pair.part.other}, [&](auto id) {
+          return std::ranges::count(loss->hosts, scope_.group().endpoints[id].end.host) > 0;
+        });
+      }
       return !has_no_part(other) && 8 * other.crossing.rate >= pair.rate && other.crossing.pairs &&
              has_ports(*other.crossing.pairs, ports);
     });
@@ -104,7 +111,7 @@ class Reader {
     }
     // What was proved for a warning is not proved for a drain. Congestion convicts nobody.
     if ((is_believed(fault) && worsened == nullptr) ||
-        symptom_of(fault).kind == Kind::kCongestion) {
+        symptom_of(scope_, window_, fault).kind == Kind::kCongestion) {
       return Standing::kProved;
     }
     if (fault.part.kind != Part::Kind::kOwnCable) {
@@ -122,6 +129,11 @@ class Reader {
     const auto set_aside = [&](const Found& fault, Standing standing) {
       if (standing == Standing::kShared) {
         sharing_.push_back(fault);
+      }
+      // Traces leave no trunk out of the model, so what spares the leaf's other hosts is a route.
+      if (standing == Standing::kBeyondLeaf && scope_.probed.is_traced()) {
+        unrouted_.push_back(fault);
+        return;
       }
       const bool unplaced = standing == Standing::kBeyondLeaf || standing == Standing::kShared ||
                             (old && fault.lost >= kMostUnnamed && !is_believed(fault));
@@ -173,8 +185,8 @@ class Reader {
   // No amount of corruption is normal, though it may be too little to place.
   void gather_scattered() {
     Found scattered{.crosses = window_.found.unexplained, .explains = window_.found.unexplained};
-    const auto [first, last] = span_of(scattered);
-    if (failed_in(scattered) >= 3 && last - first >= 5s) {
+    const auto [first, last] = span_of(window_, scattered);
+    if (failed_in(window_, scattered) >= 3 && last - first >= 5s) {
       unplaced_.push_back(std::move(scattered));
     }
   }
@@ -198,17 +210,18 @@ class Reader {
       losses[leaf_of(count.dst)] += count.lost;
     }
     const auto most = std::ranges::max_element(losses, {}, [](auto& one) { return one.second; });
-    return most != losses.end() && 5 * most->second >= 4 * failed_in(fault) ? most->first
-                                                                            : paths::kNoSwitch;
+    return most != losses.end() && 5 * most->second >= 4 * failed_in(window_, fault)
+               ? most->first
+               : paths::kNoSwitch;
   }
 
-  Found sum_of_unplaced() const {
+  Found sum_of(std::span<const Found> faults) const {
     Found sum;
-    for (const Found& fault : unplaced_) {
+    for (const Found& fault : faults) {
       unite(sum.explains, fault.explains);
       unite(sum.crosses, fault.crosses);
     }
-    sum.lost = failed_in(sum);
+    sum.lost = failed_in(window_, sum);
     sum.pairs = sum.explains.size();
     for (const std::size_t index : sum.crosses) {
       sum.crossed += window_.counts[index].sent;
@@ -217,10 +230,27 @@ class Reader {
     return sum;
   }
 
+  void name_unrouted() {
+    Found sum = sum_of(unrouted_);
+    std::set<std::string> hosts;
+    std::set<std::string> cut_off;
+    for (const Found& cable : unrouted_) {
+      hosts.insert(cable.subject.own_host());
+      if (cable.rate >= kMayBeDead) {
+        cut_off.insert(cable.subject.own_host());
+      }
+    }
+    sum.cut_off_hosts.assign(cut_off.begin(), cut_off.end());
+    auto& figures = std::get<LossFigures>(
+        reading_.symptoms.emplace_back(symptom_of(scope_, window_, std::move(sum))).figures);
+    figures.place = LossFigures::Place::kRoutes;
+    figures.hosts.assign(hosts.begin(), hosts.end());
+  }
+
   // The model is wrong for these losses, so whatever else it blames for them is in doubt too.
   void name_unplaced() {
     const paths::PathModel& model = scope_.model();
-    const paths::SwitchId leaf = common_leaf(sum_of_unplaced());
+    const paths::SwitchId leaf = common_leaf(sum_of(unplaced_));
     std::vector<Subject> uplinks;
     for (const paths::Exit& exit :
          leaf == paths::kNoSwitch ? std::span<const paths::Exit>() : model.exits(leaf)) {
@@ -231,17 +261,18 @@ class Reader {
              (fault.part.kind != Part::Kind::kOwnCable && !window_.found.by_tables &&
               (uplinks.empty() || common_leaf(fault) == leaf));
     });
-    Found sum = sum_of_unplaced();
+    Found sum = sum_of(unplaced_);
     if (!uplinks.empty()) {
       sum.subject = uplinks.front();
       sum.alternatives.assign(uplinks.begin() + 1, uplinks.end());
       // Beyond a leaf's uplinks there may be more tiers.
       sum.alternatives.emplace_back();
-      reading_.symptoms.push_back(symptom_of(std::move(sum)));
+      reading_.symptoms.push_back(symptom_of(scope_, window_, std::move(sum)));
       return;
     }
     std::set<std::string> hosts;
-    sum.total = std::ranges::any_of(sharing_, [&](const Found& one) { return is_total(one); });
+    sum.total =
+        std::ranges::any_of(sharing_, [&](const Found& one) { return is_total(window_, one); });
     for (const Found& cable : sharing_) {
       if (!sum.total || cable.rate >= kMayBeDead) {
         hosts.insert(cable.subject.own_host());
@@ -252,142 +283,11 @@ class Reader {
       hosts.insert(scope_.group().endpoints[window_.counts[index].dst].end.host);
     }
     sum.cut_off_hosts.assign(sum.total ? hosts.begin() : hosts.end(), hosts.end());
-    auto& figures =
-        std::get<LossFigures>(reading_.symptoms.emplace_back(symptom_of(std::move(sum))).figures);
+    auto& figures = std::get<LossFigures>(
+        reading_.symptoms.emplace_back(symptom_of(scope_, window_, std::move(sum))).figures);
     figures.place =
         sharing_.empty() ? LossFigures::Place::kUnknown : LossFigures::Place::kNeighbours;
     figures.hosts.assign(hosts.begin(), hosts.end());
-  }
-
-  std::uint64_t failed_in(const Found& fault) const {
-    std::uint64_t sum = 0;
-    for (const std::size_t index : fault.explains) {
-      sum += window_.counts[index].lost;
-    }
-    return sum;
-  }
-
-  // Without the first and the last twentieth, so that a chance loss does not stretch it.
-  std::pair<Instant, Instant> span_of(const Found& fault) const {
-    std::vector<Instant> firsts;
-    std::vector<Instant> lasts;
-    for (const std::size_t index : fault.explains) {
-      for (const PingFailure& failure : window_.failures_of(index)) {
-        firsts.push_back(failure.first);
-        lasts.push_back(failure.last);
-      }
-    }
-    if (firsts.empty()) {
-      return {};
-    }
-    std::ranges::sort(firsts);
-    std::ranges::sort(lasts, std::greater());
-    return {firsts[firsts.size() / 20], lasts[lasts.size() / 20]};
-  }
-
-  bool is_total(const Found& fault) const {
-    double answered = 0;
-    for (const std::size_t index : fault.crosses) {
-      answered += window_.surely_answered[index];
-    }
-    return fault.total ||
-           (fault.subject.kind != Subject::Kind::kFabric && fault.rate >= kMayBeDead &&
-            answered < 0.02 * static_cast<double>(fault.lost));
-  }
-
-  bool has_queues(const Part& part) const {
-    fabric::LinkId link = part.kind == Part::Kind::kTrunk ? part.id : fabric::kNoLink;
-    if (part.kind == Part::Kind::kOwnCable) {
-      if (scope_.pings.port(part.id).is_congested(scope_.inputs.now)) {
-        return true;
-      }
-      const auto& place = scope_.group().endpoints[part.id].place;
-      link = place ? scope_.model().topology().port(*place).link : link;
-    }
-    const auto& links = scope_.inputs.fabric.errors.links;
-    return link < links.size() && std::ranges::any_of(links[link], &fabric::DirectionErrors::waits);
-  }
-
-  Circumstances circumstances_of(const Found& fault) const {
-    Circumstances known;
-    for (const std::size_t index : fault.explains) {
-      for (const PingFailure& failure : window_.failures_of(index)) {
-        if (failure.timed || scope_.is_delayed(failure)) {
-          known.add(failure.lost, failure.rtt_us, scope_.delay_limit_us(failure.pair));
-        }
-      }
-    }
-    known.queues = has_queues(fault.part);
-    if (fault.part.kind == Part::Kind::kOwnCable) {
-      known.awaits_times = known.timed < std::min(static_cast<double>(fault.lost) / 3, 30.0);
-      const PortRecord& port = scope_.pings.port(fault.part.id);
-      // An agent learns of a job's traffic some seconds after it begins.
-      const bool idle = port.load == Load::kIdle && scope_.inputs.now - window_.from > 18s;
-      known.load = port.busy_until >= window_.from ? Load::kBusy
-                   : idle                          ? Load::kIdle
-                                                   : Load::kUnknown;
-      known.erring = std::ranges::any_of(port.host->symptoms, [&](const Symptom& own) {
-        return own.kind == Kind::kErrors && part_id(own.subject) == part_id(fault.subject);
-      });
-    }
-    return known;
-  }
-
-  // Half of all pings are large, so chance gives such a split once in 3,000 times.
-  void add_size(const Found& fault, LossFigures& figures) const {
-    constexpr std::uint64_t kFewest = 16;
-    std::uint64_t large = 0;
-    std::uint32_t size = UINT32_MAX;
-    for (const std::size_t index : fault.explains) {
-      for (const PingFailure& failure : window_.failures_of(index)) {
-        large += failure.lost_large;
-        size = std::min({size, scope_.group().members[failure.pair.src].peer.address.mtu,
-                         scope_.group().members[failure.pair.dst].peer.address.mtu});
-      }
-    }
-    // Sizes take turns for each peer, so in less time than that all may have been large.
-    if (const auto [first, last] = span_of(fault);
-        large >= kFewest && 10 * (failed_in(fault) - large) <= large && last - first >= 2s) {
-      figures.size = size;
-      figures.crossed = std::max(figures.crossed / 2, figures.lost);
-      figures.rate = std::min(2 * figures.rate, 1.0);
-    }
-  }
-
-  Crossing crossing_of(const Found& fault) const {
-    std::vector<PortPair> pairs;
-    double sent = 0;
-    for (const std::size_t index : fault.crosses) {
-      const localise::PairCount& count = window_.counts[index];
-      pairs.push_back(scope_.pings.ports_of(count.pair()));
-      sent += static_cast<double>(count.sent);
-    }
-    return {.pairs = pair_set(std::move(pairs)),
-            .by_tables = window_.found.by_tables,
-            .rate = std::min(static_cast<double>(fault.lost) / std::max(sent, 1.0), 1.0),
-            .background = window_.found.background};
-  }
-
-  Symptom symptom_of(Found fault) const {
-    if (is_total(fault) && fault.subject.kind != Subject::Kind::kFabric) {
-      if (!std::exchange(fault.total, true) && fault.part.kind == Part::Kind::kSwitch &&
-          fault.alternatives.empty()) {
-        fault.cut_off_hosts =
-            paths::hosts_cut_off(scope_.model(), scope_.group().endpoints, {&fault.part, 1});
-      }
-      fault.rate = 1;
-      fault.crossed = fault.lost;
-    }
-    Symptom symptom = scope_.corrupt()
-                          ? corruption_symptom(fault)
-                          : loss_symptom(fault, circumstances_of(fault), Doubt::kOfCollector);
-    if (symptom.kind == Kind::kLoss) {
-      add_size(fault, std::get<LossFigures>(symptom.figures));
-    }
-    symptom.crossing = crossing_of(fault);
-    std::tie(symptom.began, symptom.last_seen) = span_of(fault);
-    symptom.crossing.steady_since = symptom.began;
-    return symptom;
   }
 
   const Scope& scope_;
@@ -396,6 +296,7 @@ class Reader {
   std::vector<Found> named_;
   std::vector<Found> unplaced_;
   std::vector<Found> sharing_;  // of those, the cables whose neighbours suffer too
+  std::vector<Found> unrouted_;
   Reading reading_;
 };
 

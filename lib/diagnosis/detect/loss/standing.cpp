@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace ibmedic::diagnosis {
 namespace {
@@ -117,6 +118,25 @@ Count count_near(const Scope& scope, const Window& window, const localise::Fault
   return sum;
 }
 
+// Even shares put the losses of flows that are yet to be traced on whatever no traced flow clears,
+// such as a link that the routers have given up.
+bool awaits_traces(const Scope& scope, const Window& window, const localise::Fault& fault) {
+  const auto awaits = [&](EndpointId id) {
+    const auto paths = scope.pings.port(id).paths.all();
+    const paths::SwitchId leaf = scope.model().leaf_of(scope.group().endpoints[id].place);
+    return !paths.empty() && paths.front().exact &&
+           fault.part != paths::Part{paths::Part::Kind::kSwitch, leaf};
+  };
+  std::uint64_t untraced = 0;
+  std::uint64_t all = 0;
+  for (const std::size_t index : fault.explains) {
+    const localise::PairCount& count = window.counts[index];
+    untraced += count.path.empty() && awaits(count.src) && awaits(count.dst) ? count.lost : 0;
+    all += count.lost;
+  }
+  return window.found.by_tables && 2 * untraced > all;
+}
+
 }  // namespace
 
 std::vector<EndpointId> near_ports(const Scope& scope, EndpointId port) {
@@ -163,7 +183,13 @@ Standing judge_shared_part(const Scope& scope, const Window& window, const local
   // Among few pairs, two bad cables look like a switch until the pair that avoids both stands out.
   constexpr std::size_t kFewPairs = 8;
   constexpr double kLossesOfEach = 8;
+  if ((fault.part.kind == paths::Part::Kind::kTrunk ||
+       fault.part.kind == paths::Part::Kind::kSwitch) &&
+      awaits_traces(scope, window, fault)) {
+    return Standing::kOpen;
+  }
   std::map<std::pair<EndpointId, EndpointId>, Count> pairs;
+  std::set<std::pair<EndpointId, EndpointId>> ways;  // each may have several flows
   const auto leaf_of = [&](EndpointId id) {
     return scope.model().leaf_of(scope.group().endpoints[id].place);
   };
@@ -171,7 +197,8 @@ Standing judge_shared_part(const Scope& scope, const Window& window, const local
   for (const std::size_t index : fault.crosses) {
     const localise::PairCount& count = window.counts[index];
     lost_locally += leaf_of(count.src) == leaf_of(count.dst) ? count.lost : 0;
-    if (fault.crosses.size() <= 2 * kFewPairs) {
+    if (ways.size() <= 2 * kFewPairs) {
+      ways.emplace(count.src, count.dst);
       Count& pair = pairs[std::minmax(count.src, count.dst)];
       pair = {pair.sent + static_cast<double>(count.sent),
               pair.lost + static_cast<double>(count.lost)};
@@ -180,7 +207,7 @@ Standing judge_shared_part(const Scope& scope, const Window& window, const local
   const auto is_spared = [&](const auto& pair) {
     return pair.second.lost < std::max(fault.rate * pair.second.sent, kLossesOfEach) / 4;
   };
-  if (fault.part.kind != paths::Part::Kind::kPair && !fault.total &&
+  if (fault.part.kind != paths::Part::Kind::kPair && !fault.total && ways.size() <= 2 * kFewPairs &&
       std::ranges::any_of(pairs, is_spared)) {
     return Standing::kOpen;
   }

@@ -181,7 +181,8 @@ Window read_window(const Scope& scope, Instant from, std::vector<paths::Part> be
     }
     // A flow may have moved unseen, so one that fails waits for its next trace.
     if (const auto traced = scope.pings.trace(pair, count.path);
-        traced && count.lost > 0 && *traced < first_failure - kTraceHolds) {
+        traced && count.lost > 0 &&
+        *traced < std::max(first_failure - kTraceHolds, inputs.evidence.flows_moved())) {
       count.path.clear();
     }
     // A fraction of a ping is a whole one in that share of the pairs.
