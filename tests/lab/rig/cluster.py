@@ -12,6 +12,7 @@ from .guest import Guest, Job, Result
 from .lab import Fault, Lab
 from .network import SPINE
 from .report import Report
+from .routers import Routers
 from .system import HEAD, WORK, LabError, each, run, spawn, wait_for
 
 PROGRAM = WORK / "bin/ibmedic"
@@ -32,6 +33,7 @@ class Setup:
 
     hosts: int = 4
     leaves: int = 1  # With several, the collector is given a topology.conf.
+    links: str = ""  # "numbered" or "unnumbered" makes routers of the leaves, and takes the file.
     rails: int = 1
     adapters: Sequence[Adapter | None] = ()  # By host, from node01.
     clear_after: str = "3s"
@@ -66,6 +68,7 @@ class Cluster:
         self.lab = lab
         self.setup: Setup | None = None
         self.hosts: list[Guest] = []
+        self.routers: Routers | None = None
         self.agents: dict[Guest, Job] = {}
         self.config = WORK / "ibmedic.toml"
         self.collector_log = WORK / f"{HEAD}.log"
@@ -90,14 +93,16 @@ class Cluster:
         self.start_collector()
         adapters = dict(zip(self.hosts, setup.adapters))
 
-        def start_host(guest: Guest) -> None:
+        def prepare_host(guest: Guest) -> None:
             self.lab.renew_adapter(guest)
             self.lab.set_rails(guest, setup.rails)
             self.lab.set_adapter(guest, adapters.get(guest))
             self.install(guest)
-            self.start_agent(guest)
 
-        each(self.hosts, start_host)
+        each(self.hosts, prepare_host)
+        if setup.links:
+            self.routers = Routers(leaves, numbered=setup.links == "numbered")
+        each(self.hosts, self.start_agent)
         self.wait_until_covered()
 
     def stop(self) -> None:
@@ -106,6 +111,9 @@ class Cluster:
         each([job for job in self.agents.values() if job.guest.powered], lambda j: j.stop("KILL"))
         self.agents.clear()
         self.lab.repair_all()
+        if routers := self.routers:
+            self.routers = None
+            routers.close()
         for guest in self.hosts:
             self.lab.set_adapter(guest, None)
 
@@ -144,7 +152,7 @@ class Cluster:
             "[collector]",
             f'clear_after = "{setup.clear_after}"',
         ]
-        if len(leaves) > 1:
+        if len(leaves) > 1 and not setup.links:
             topology = [f"SwitchName={SPINE} Switches=leaf[1-{len(leaves)}]"]
             for leaf, guests in leaves.items():
                 nodes = f"node[{guests[0].number:02}-{guests[-1].number:02}]"
