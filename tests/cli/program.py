@@ -45,8 +45,8 @@ def free_ports(count: int) -> list[int]:
     return ports
 
 
-def eventually(test: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + 30
+def eventually(test: Callable[[], T | None], seconds: float = 30) -> T:
+    deadline = time.monotonic() + seconds
     while not (result := test()):
         if time.monotonic() > deadline:
             raise TimeoutError("it did not come about")

@@ -23,9 +23,9 @@ def heartbeat(name: str, ports: int = 1, **more: Any) -> Any:
 
 
 class Wire:
-    def __init__(self, port: int, key_file: Path) -> None:
+    def __init__(self, port: int, key_file: Path, seconds: int = 60) -> None:
         key = key_file.read_text().strip()
-        command = ["timeout", "60", "openssl", "s_client", "-quiet", "-tls1_3"]
+        command = ["timeout", str(seconds), "openssl", "s_client", "-quiet", "-tls1_3"]
         command += ["-connect", f"127.0.0.1:{port}", "-psk", _derive(key, "tls").encode().hex()]
         command += ["-psk_identity", _derive(key, "identity")[:16]]
         self._client = subprocess.Popen(
