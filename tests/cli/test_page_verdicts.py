@@ -1,7 +1,10 @@
 """The page gives no false all-clear, and serves an operator's ordinary tasks."""
 
+import json
 import subprocess
+import time
 from contextlib import closing, contextmanager
+from itertools import product
 
 import pytest
 from selenium.webdriver import ActionChains
@@ -10,6 +13,7 @@ from tests.cli.crowd import Crowd
 from tests.cli.openapi import checked
 from tests.cli.program import eventually, free_ports, get, run
 from tests.cli.test_history import slow_down
+from tests.cli.wire import Wire, heartbeat
 from tests.ibsim.fabrics import fat_tree
 
 SELECTED = "return getSelection().toString()"
@@ -120,6 +124,53 @@ def test_the_history_is_filtered_by_severity(site, browser):
         assert len(browser.texts(".timeline summary")) == 1
         assert get(site.http, "/v1/events?severity=bad")[0] == 400
         browser.open("about:blank")
+
+
+def test_newer_warnings_push_no_critical_finding_off_the_history(site, browser):
+    site.configure(more='topology = "topology.txt"\n')
+    fabric = fat_tree(32, 32, 2)
+    (site.folder / "topology.txt").write_text(fabric.text())
+    with site.daemon("collector"), site.daemon("agent"):
+        browser.open(f"http://127.0.0.1:{site.http}/#/history")
+        browser.expect(".timeline summary", "no_rdma_device")
+        time.sleep(1)  # The history's times are whole seconds.
+        for leaf, step in product(range(1, 33), range(7)):
+            spine = (leaf + step) % 32 + 1
+            fabric.cable(f"leaf{leaf}", 2 + spine, f"spine{spine}", leaf, "1xHDR")
+        (site.folder / "topology.txt").write_text(fabric.text())
+        browser.expect(".timeline", "There are older ones")
+        assert (
+            "no_rdma_device" not in get(site.http, "/v1/events?limit=200")[1].split("offenders")[0]
+        )
+        browser.expect(".timeline summary", "no_rdma_device")
+        browser.open("about:blank")
+
+
+def test_a_host_that_is_not_probed_keeps_its_row_in_the_heat_map(tmp_path, browser):
+    with closing(Crowd(tmp_path, hosts=4, chance_loss=0)) as crowd, crowd.daemon("collector"):
+        with closing(Wire(crowd.cluster, crowd.folder / "key")) as wire:
+            wire.ask(heartbeat("idle01", ports=0))
+            browser.open(f"http://127.0.0.1:{crowd.http}/")
+            browser.expect("#heat tr:last-child th", "idle01")
+            row = "#heat .panel:first-child tr:last-child td"
+            assert len(browser.texts(f"{row}.unprobed")) == len(browser.texts(row)) == 5
+            browser.open("about:blank")
+
+
+def test_a_healthy_hosts_losses_are_put_down_to_others(crowd, browser):
+    broken = crowd.inject("cable", 1)["ends"][0]["name"]
+    browser.expect("#unfit code", broken)
+    hosts = {one["host"] for one in json.loads(get(crowd.http, "/v1/topology")[1])["agents"]}
+
+    def has_lost(host):
+        ports = json.loads(get(crowd.http, f"/v1/hosts/{host}")[1])["ports"]
+        return any(port["pings"]["lost"] for port in ports)
+
+    browser.search(next(filter(has_lost, hosts - {broken})))
+    browser.expect("#ports", "No finding blames it now")
+    browser.search(broken)
+    browser.expect("#title .badge.critical", "no")
+    assert "No finding blames it" not in browser.texts("#ports")[0]
 
 
 @contextmanager

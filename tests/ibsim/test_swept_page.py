@@ -24,6 +24,7 @@ def test_the_page_shows_a_cables_counters_and_a_missing_leaf(sim, tree):
         browser.follow("#links tr:nth-child(2) a")
         browser.expect("h1", "leaf2 port 3")
         browser.expect("#counters", "SymbolErrorCounter 500")
+        browser.expect("#counters", "a finding counts over its own, longer time")
 
         sim.unlink(tree["leaf3"].id)
         browser.follow(".brand")
