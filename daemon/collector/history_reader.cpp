@@ -62,6 +62,18 @@ class RowTest {
   std::set<std::string, std::less<>> lines_;
 };
 
+// The first change from which on it has been milder.
+UnixTime end_of_peak(const HistoryEntry& entry) {
+  UnixTime ended = 0;
+  for (const Json& change : Json::parse(entry.changes, nullptr, false)) {
+    if (change.is_object()) {
+      const bool is_peak = change.value("severity", "") == to_string(entry.peak.severity);
+      ended = is_peak ? 0 : ended == 0 ? change.value("time", UnixTime{0}) : ended;
+    }
+  }
+  return ended;
+}
+
 }  // namespace
 
 std::optional<HistoryEntry> read_entry(const std::string& changes, const std::string& peak,
@@ -133,6 +145,13 @@ std::vector<HistoryEntry> HistoryReader::entries(const Filter& filter, std::size
 std::vector<protocol::Incident> HistoryReader::incidents(UnixTime since, UnixTime until) const {
   std::vector<protocol::Incident> found;
   for (const HistoryEntry& entry : entries_before(until, {since}, kMostRows)) {
+    // A job died of the dead cable, though the same entry now tells only of a queue there.
+    if (entry.latest && entry.latest->code != entry.peak.code &&
+        entry.latest->severity < entry.peak.severity) {
+      if (const UnixTime ended = end_of_peak(entry); ended >= since) {
+        found.push_back({entry.peak, ended});
+      }
+    }
     found.push_back({entry.latest.value_or(entry.peak), entry.ended});
     found.back().finding.jobs = entry.peak.jobs;
   }

@@ -57,6 +57,20 @@ TEST_F(StoredHistory, KeepsTheWorstMomentAndABoundedListOfChanges) {
   EXPECT_THAT(entry.changes, Not(HasSubstr(std::to_string(kStart + 1))));
 }
 
+TEST_F(StoredHistory, TellsAJobOfAGraveStageThatAMildOneHasFollowed) {
+  Finding dead = lossy("a", 1);
+  dead.code = "link_down";
+  show({dead}, 0);
+  show({lossy("a", 0.002)}, 20);
+  const HistoryReader reader(file.path());
+  const auto both = reader.incidents(kStart, kStart + 30);
+  ASSERT_THAT(both, SizeIs(2));
+  EXPECT_EQ(both[0].finding.code, "link_down");
+  EXPECT_EQ(both[0].ended, kStart + 20);
+  EXPECT_EQ(both[1].ended, 0);
+  EXPECT_THAT(reader.incidents(kStart + 21, kStart + 30), SizeIs(1));
+}
+
 TEST_F(StoredHistory, ACableKeepsItsStartWhenItsFarEndBecomesKnown) {
   show({lossy("a")}, 0);
   Finding whole = lossy("a");

@@ -150,6 +150,7 @@ struct Routed {
 
   std::vector<std::string> faults() const {
     std::vector<std::string> all;
+    all.reserve(report.findings.size());
     for (const Finding& finding : report.findings) {
       all.push_back(describe(finding.subject) +
                     (finding.alternatives.empty() ? "" : " or another") +
