@@ -49,6 +49,10 @@ std::shared_ptr<const FabricView> TracedFabric::add_to(std::shared_ptr<const Fab
     whole->topology = is_same && whole_->topology != old_topology ? whole_->topology
                                                                   : join(*view->topology, traced);
     whole->errors.links.resize(whole->errors.links.empty() ? 0 : whole->topology->links.size());
+    // It asks for a topology, which the traces have given.
+    std::erase_if(whole->notes, [&](const std::string& note) {
+      return note.starts_with("Switches and cables were not checked") && !uses_infiniband(evidence);
+    });
     if (traced->nodes.back().name == traces::kUnknownSpines) {
       whole->notes.emplace_back(
           "Traces do not tell the spines apart, so no single uplink can be named. Have the "

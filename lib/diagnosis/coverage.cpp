@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "lib/base/hostlist.hpp"
 #include "lib/base/text.hpp"
 #include "lib/fabric/subjects.hpp"
@@ -60,7 +62,7 @@ void note_unused_links(const Inputs& inputs, Report& report) {
 void describe_coverage(const Inputs& inputs, Report& report) {
   Coverage& coverage = report.coverage.emplace();
   for (const ProbedPairs& probed : inputs.probed) {
-    coverage.pairs += probed.pairs().size();
+    coverage.pairs += std::ranges::count(probed.pairs(), 0, &paths::Pair::flow);
     coverage.ports_probed += probed.source_count();
   }
   report.has_evidence = coverage.pairs > 0;

@@ -19,6 +19,12 @@ def test_every_setting_of_the_shipped_configuration_is_real(tmp_path):
     assert run("keygen", tmp_path / "key", "--config", config).stderr == ""
 
 
+def test_accept_does_not_pass_a_site_of_which_it_has_seen_nothing(site):
+    with site.daemon("collector"):
+        done = site.run("accept", "--load", "0s")
+    assert done.returncode == 1 and "No port and no cable was seen" in done.stdout
+
+
 def test_nagios_gets_its_own_statuses(site):
     line = "IBMEDIC CRITICAL - no_rdma_device: a has no RDMA device. | critical=1 warning=0\n"
     assert site.check_as("a", "--format", "nagios") == (2, line)

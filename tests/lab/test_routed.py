@@ -2,9 +2,11 @@
 
 import json
 import time
+from contextlib import closing
 
 import pytest
 
+from tests.cli.browser import Browser
 from tests.lab.rig.cluster import COLLECTOR_HTTP, http_get
 from tests.lab.rig.report import link
 from tests.lab.rig.routers import HOSTS, SPINES
@@ -58,11 +60,22 @@ def test_a_lossy_uplink_is_named_by_its_addresses(cluster, hosts, watch, places)
     names_only_the_lossy_uplink(cluster, watch, places, uplink)
     assert 0 < cluster.routers.counted("leaf2") <= 5 * (time.monotonic() - began)
 
+    watch.until("each pair, once", lambda report: report["coverage"]["pairs"] == 30)
+    assert "set collector.topology" not in str(watch.report().get("notes"))
+
     address = cluster.routers.addresses(uplink)[1]
     assert "packet_loss" in hosts[0].run(f"ibmedic show {address}", check=False).stdout
     path = hosts[0].run(f"ibmedic path {hosts[2]} {hosts[0]}", check=False).stdout
     assert "takes 2 of these 4 trunks" in path
     assert [address in line for line in path.splitlines() if "packet_loss" in line] == [True] * 2
+    with closing(Browser()) as browser:
+        browser.open(f"http://127.0.0.1:{COLLECTOR_HTTP}/")
+        browser.expect(".mark.critical", address)
+        assert browser.texts(".band .name")[:2] == ["Spines", "Leaves"]
+        browser.follow(".finding h3 a")
+        browser.expect(".end", address)
+        browser.expect("#title", "traced")
+        assert browser.complaints() == []
     mend(cluster, watch, uplink)
 
 

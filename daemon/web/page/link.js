@@ -18,8 +18,10 @@ function endCard(fabric, end) {
   const part = fabric.partAt(end);
   const {module, bit_error_rates: rates = {}} = end;
   return html("div", {class: "panel end"}, html("h3", {}, part ? partLink(part) : end.name), facts([
-    ["Adapter", end.device], ["Port", end.port?.toString() ?? "not known"], ["Label", end.label],
-    ["Place", end.place], ["GUID", end.guid], ["LID", end.lid?.toString()],
+    ["Adapter", end.device],
+    ["Port", end.port?.toString() ?? (end.address ? undefined : "not known")],
+    ["Label", end.label], ["Address", end.address], ["Place", end.place],
+    ["GUID", end.guid], ["LID", end.lid?.toString()],
     ["Description", part?.description], ["Serial", end.serial],
     ["Module", [module?.vendor, module?.part].filter(Boolean).join(" ")], ["FEC", end.fec],
     ["Temperature", describeGauge(module?.temperature_c, "°C")],
@@ -44,9 +46,10 @@ function linkView({feed, fabric, report}, asked) {
   const ports = (agent?.ports ?? [])
     .filter((port) => sameEnd({...port, name: ends[0].name}, ends[0]));
 
-  const {host, device, guid, name, port} = ends[0];
+  const {host, device, guid, name, port, address} = ends[0];
   const owner = host ? `${host} ${device ?? ""}` : guid ?? name;
-  const shown = port ? shownPart(feed, `${owner} port ${port}`) : undefined;
+  const shown = port ? shownPart(feed, `${owner} port ${port}`) :
+    address ? shownPart(feed, address) : undefined;
   const read = shown?.cables.find((one) => sameLink(one.ends, ends));
   const known = [...read?.ends ?? [], ...findings.flatMap(suspectsOf).flatMap(endsOf)];
   /** @type {Api.CableEnd[]} */

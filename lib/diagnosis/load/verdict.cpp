@@ -314,6 +314,9 @@ Report judge_acceptance(const Run& run, const fabric::Comparison* comparison) {
   if (run.coverage.seconds > 0 && report.load && report.load->ports_loaded == 0) {
     report.findings.push_back(incomplete(
         {}, "No port was loaded.", "Start the agents, wait for the jobs to end, or add --busy."));
+  } else if (run.site.ports.empty() && run.site.model->topology().links.empty()) {
+    report.findings.push_back(incomplete({}, "No port and no cable was seen.",
+                                         "Start the agents, or give the collector a topology."));
   }
   conclude(report);
   return report;
