@@ -9,6 +9,7 @@
 
 #include "lib/base/random.hpp"
 #include "lib/fabric/load.hpp"
+#include "tests/bench/live_world/random_hour.hpp"
 #include "tests/bench/live_world/score.hpp"
 #include "tests/bench/live_world/world.hpp"
 

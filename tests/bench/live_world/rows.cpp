@@ -1,9 +1,9 @@
 #include "tests/bench/live_world/rows.hpp"
 
 #include <algorithm>
-#include <array>
-#include <numeric>
 #include <set>
+
+#include "tests/bench/live_world/events.hpp"
 
 namespace ibmedic::live {
 namespace {
@@ -11,26 +11,11 @@ namespace {
 using Agent = State::Agent;
 using Part = Fault::Kind;
 
-double between(Random& random, double low, double high) {
-  return std::uniform_real_distribution(low, high)(random);
-}
-
-Duration between(Random& random, Duration low, Duration high) {
-  return low + (random() % ((high - low) / 1ms) * 1ms);
-}
-
-Duration start(Random& random) { return between(random, 60s, 80s); }
-
 std::uint32_t any_host(const Site& site, Random& random) { return random() % site.host_count(); }
 
 Fault cable(const Site& site, Random& random, Duration length) {
   const Duration from = start(random);
   return {Part::kCable, any_host(site, random), from, from + length, true};
-}
-
-Fault trunk(const Site& site, Random& random, Duration length) {
-  const Duration from = start(random);
-  return {Part::kTrunk, site.trunks()[random() % site.trunks().size()], from, from + length};
 }
 
 // One host of each of so many leaves.
@@ -46,45 +31,6 @@ std::vector<std::uint32_t> apart(const Site& site, Random& random, std::size_t c
     hosts.push_back(host);
   }
   return hosts;
-}
-
-void flap(Script& script, int host, Duration from, Duration until) {
-  for (Duration down = from; down < until; down += 1min) {
-    script.set_port(host, PortState::kDown, down, down + 3s);
-  }
-}
-
-void add_flaps(Script& script, Fault fault) {
-  fault.steady = false;
-  flap(script, fault.id, fault.from, fault.until);
-  script.faults.push_back(fault);
-}
-
-void add_port_down(Script& script, const Fault& fault) {
-  script.set_port(fault.id, PortState::kDown, fault.from, fault.until);
-  script.faults.push_back(fault);
-}
-
-void congest(Script& script, Random& random, const std::vector<int>& hosts, Duration from,
-             Duration length = 5min) {
-  script.run_job(hosts, [&] { return between(random, 0.01, 0.03); }, from, from + length);
-  script.faults.push_back({Part::kCongestion, 0, from, from + length, false, false});
-}
-
-void lose_between_leaves(Script& script, Duration from) {
-  script.at(from, [](State& state) { state.loss_between_leaves = 0.3; });
-  script.at(from + 2s, [](State& state) { state.loss_between_leaves = 0; });
-}
-
-void fail_over_slowly(const Site& site, Random& random, Script& script, Duration from) {
-  if (script.is_routed) {
-    return;
-  }
-  for (int host = 0; host < site.host_count(); ++host) {
-    script.set_port(host, PortState::kInit, from + between(random, 0s, 1s),
-                    from + between(random, 20s, 22s));
-  }
-  script.faults.push_back({Part::kFabric, 0, from, from + 22s});
 }
 
 void rolling_reboot(const Site& site, Random& random, Script& script) {
@@ -331,74 +277,11 @@ std::vector<Row> list_rows() {
   return all;
 }
 
-void add_random_fault(const Site& site, Random& random, Script& script, std::uint32_t host) {
-  constexpr std::array kRates = {0.003, 0.01, 0.05, 0.3, 1.0};
-  Fault fault = random() % 2 == 0 ? trunk(site, random, 0s) : Fault{Part::kCable, host};
-  fault.from = between(random, 2min, 30min);
-  fault.until = fault.from + between(random, 2min, 12min);
-  fault.breaks_host = fault.kind == Part::kCable;
-  const double rate = kRates.at(random() % kRates.size());
-  const auto kind = random() % 10;
-  if (std::ranges::any_of(script.faults, [&](const Fault& other) {
-        return other.kind == fault.kind && other.id == fault.id;
-      })) {
-    return;
-  }
-  if (kind == 0) {
-    script.add_bursts(fault, between(random, 30s, 2min));
-  } else if (kind == 1) {
-    fault.steady = false;
-    script.lose(fault, 0.003, fault.from, fault.from + 3min);
-    script.lose(fault, 0.2, fault.from + 3min, fault.until += 3min);
-    script.faults.push_back(fault);
-  } else if (kind <= 3 && fault.kind == Part::kCable) {
-    (kind == 2 ? add_flaps(script, fault) : add_port_down(script, fault));
-  } else if (kind == 4) {
-    script.add_loss({Part::kSwitch, site.leaf(host), fault.from, fault.until},
-                    std::max(rate, 0.01));
-  } else {
-    // A slight loss takes minutes to show.
-    fault.until += rate < 0.02 ? 10min : 0min;
-    script.add_loss(fault, rate);
-  }
-}
-
 }  // namespace
 
 std::span<const Row> rows() {
   static const std::vector<Row> kRows = list_rows();
   return kRows;
-}
-
-void write_random_hour(const Site& site, Random& random, Script& script) {
-  std::vector<int> hosts(site.host_count());
-  std::iota(hosts.begin(), hosts.end(), 0);
-  std::ranges::shuffle(hosts, random);
-  // Each host has one role at most, so that it is clear what is true of it.
-  const auto take = [&](std::size_t count) {
-    std::vector<int> taken(hosts.end() - static_cast<std::ptrdiff_t>(count), hosts.end());
-    hosts.resize(hosts.size() - count);
-    return taken;
-  };
-  for (const int host : take(2 + (random() % 3))) {
-    add_random_fault(site, random, script, host);
-  }
-  for (const int host : take(3)) {
-    const Duration from = between(random, 2min, 50min);
-    script.reboot(host, from, from + between(random, 90s, 4min), true);
-  }
-  const Duration job = between(random, 1min, 30min);
-  script.run_job(take(hosts.size() / 3), [] { return 0; }, job, job + 20min);
-  if (random() % 2 == 0) {
-    congest(script, random, take(4 + (random() % 12)), between(random, 2min, 45min),
-            between(random, 1min, 8min));
-  }
-  if (const auto failover = random() % 6; failover == 0) {
-    lose_between_leaves(script, between(random, 2min, 50min));
-  } else if (failover == 1) {
-    fail_over_slowly(site, random, script, between(random, 2min, 50min));
-  }
-  script.length = 1h;
 }
 
 }  // namespace ibmedic::live

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <random>
 #include <span>
 
-#include "tests/bench/live_world/script.hpp"
+#include "tests/bench/live_world/events.hpp"
 
 namespace ibmedic::live {
-
-using Random = std::mt19937_64;
 
 // A history that the collector must get right. Row 0 is a cable that loses 5%.
 struct Row {
@@ -18,9 +15,5 @@ struct Row {
 };
 
 std::span<const Row> rows();
-
-// An hour of faults that start, worsen, come in bursts, overlap and are repaired, among jobs,
-// congestion, reboots and failovers.
-void write_random_hour(const Site& site, Random& random, Script& script);
 
 }  // namespace ibmedic::live
