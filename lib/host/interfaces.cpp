@@ -77,21 +77,32 @@ std::vector<InterfaceAddress> interface_addresses() {
   const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
   Gid ones{};
   ones.fill(0xff);
-  std::map<std::string, std::uint64_t> guids;  // links are listed before addresses
+  std::map<std::string, InterfaceAddress> links;  // which are listed before their addresses
   std::vector<InterfaceAddress> addresses;
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
     const int family = entry->ifa_addr == nullptr ? AF_UNSPEC : entry->ifa_addr->sa_family;
-    if (family == AF_PACKET && (entry->ifa_flags & IFF_UP) != 0) {
-      guids[entry->ifa_name] = ipoib_guid(*entry->ifa_addr);
+    if (family == AF_PACKET) {
+      InterfaceAddress& link = links[entry->ifa_name];
+      link.interface = reinterpret_cast<const sockaddr_ll*>(entry->ifa_addr)->sll_ifindex;
+      link.ipoib_guid = (entry->ifa_flags & IFF_UP) != 0 ? ipoib_guid(*entry->ifa_addr) : 0;
     } else if ((family == AF_INET || family == AF_INET6) && entry->ifa_netmask != nullptr) {
       const Gid mask = bytes_of(*entry->ifa_netmask, ones);
       const int bits = std::accumulate(mask.begin(), mask.end(), 0, [](int sum, std::uint8_t byte) {
         return sum + std::popcount(byte);
       });
-      addresses.push_back({bytes_of(*entry->ifa_addr, kIpv4Prefix), bits, guids[entry->ifa_name]});
+      InterfaceAddress& added = addresses.emplace_back(links[entry->ifa_name]);
+      added.address = bytes_of(*entry->ifa_addr, kIpv4Prefix);
+      added.prefix_bits = bits;
     }
   }
   return addresses;
+}
+
+std::string subnet_of(const Gid& gid, unsigned interface, std::span<const InterfaceAddress> all) {
+  const auto best = std::ranges::max_element(all, {}, [&](const InterfaceAddress& one) {
+    return std::pair(one.address == gid, one.interface == interface);
+  });
+  return best != all.end() && best->address == gid ? format_subnet(gid, best->prefix_bits) : "";
 }
 
 bool is_ipv4(const Gid& gid) {

@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "lib/host/port.hpp"
 
 namespace ibmedic::host {
@@ -15,9 +16,14 @@ struct InterfaceAddress {
   Gid address{};                 // IPv4 as ::ffff:a.b.c.d, the way a RoCE GID holds it
   int prefix_bits = 0;           // of those 128
   std::uint64_t ipoib_guid = 0;  // the port GUID, on an IPoIB interface
+  unsigned interface = 0;
 };
 
 std::vector<InterfaceAddress> interface_addresses();
+
+// That of a GID's address. Two interfaces may have one address in unlike subnets, so the GID's own
+// comes first. Empty where none has it.
+std::string subnet_of(const Gid& gid, unsigned interface, std::span<const InterfaceAddress> all);
 
 // The interface of the preferred default route, IPv4's before IPv6's; empty where there is none.
 std::string default_route_interface(const std::filesystem::path& tables = "/proc/net");

@@ -1,5 +1,6 @@
 #include "lib/rdma/device.hpp"
 
+#include <dlfcn.h>
 #include <endian.h>
 #include <fmt/format.h>
 #include <net/if.h>
@@ -7,7 +8,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <dlfcn.h>
 #include "lib/host/interfaces.hpp"
 #include "lib/host/routes.hpp"
 #include "lib/host/sysfs.hpp"
@@ -157,11 +157,9 @@ void Device::address_roce(PortInfo& port, int table_size, const PathOptions& opt
     return;  // every segment has this prefix, so it says nothing of who can be reached
   }
   port.ip = host::format_ip(chosen->gid);
-  for (const auto& interface : host::interface_addresses()) {
-    if (interface.address == chosen->gid) {
-      port.subnet = host::format_subnet(chosen->gid, interface.prefix_bits) +
-                    (chosen->roce_v2 ? "" : " (RoCE v1)");
-    }
+  port.subnet = host::subnet_of(chosen->gid, chosen->interface, host::interface_addresses());
+  if (!port.subnet.empty() && !chosen->roce_v2) {
+    port.subnet += " (RoCE v1)";
   }
 }
 

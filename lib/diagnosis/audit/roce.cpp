@@ -64,9 +64,10 @@ void audit_qos(const HostStatus& host, const PortInfo& port, const host::Qos& qo
 void audit_arp(const HostStatus& host, std::vector<Finding>& findings) {
   std::vector<std::string> keys;
   for (const PortStatus& port : host.ports) {
+    // No setting of ARP helps ports that have one address, which is a finding of its own.
     const auto shares_subnet = [&](const PortStatus& other) {
       return serves_jobs(other) && other.info.subnet == port.info.subnet &&
-             other.info.interface != port.info.interface;
+             other.info.interface != port.info.interface && other.info.ip != port.info.ip;
     };
     if (serves_jobs(port) && port.info.answers_any_arp && !port.info.subnet.empty() &&
         std::ranges::any_of(host.ports, shares_subnet)) {

@@ -21,6 +21,7 @@ struct RoceHost {
   RoceHost() {
     for (unsigned rail = 0; rail < 2; ++rail) {
       make_roce(port(rail));
+      port(rail).ip = fmt::format("10.{}.0.1", rail);
       port(rail).subnet = fmt::format("10.{}.0.0/16", rail);
       port(rail).interface = rail + 1;
       port(rail).answers_any_arp = true;
@@ -73,6 +74,14 @@ TEST(RoceAudit, PortsOfOneSubnetMustNotAnswerEachOthersArp) {
   EXPECT_THAT(one.audit(), ElementsAre(HasSubstr("arp_shared")));
   one.port(0).answers_any_arp = one.port(1).answers_any_arp = false;
   EXPECT_THAT(one.audit(), IsEmpty());
+}
+
+TEST(RoceAudit, PortsWithOneAddressGetNoAdviceOnArp) {
+  RoceHost one;
+  one.port(1).ip = one.port(0).ip;
+  one.port(1).subnet = one.port(0).subnet;
+  one.port(1).address.gid = one.port(0).address.gid = {1};
+  EXPECT_THAT(one.audit(), ElementsAre(HasSubstr("address_shared")));
 }
 
 TEST(RoceAudit, OnlyARouteByAnotherRailIsStray) {

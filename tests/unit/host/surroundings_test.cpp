@@ -14,6 +14,23 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
+TEST(Interfaces, AnAddressIsInTheSubnetOfItsOwnInterface) {
+  const Gid address = parse_ip("10.1.0.3").value_or(Gid());
+  const std::vector<InterfaceAddress> all = {
+      {.address = {1}, .prefix_bits = 64, .interface = 4},
+      {.address = address, .prefix_bits = 120, .interface = 2},
+      {.address = address, .prefix_bits = 128, .interface = 3}};
+  EXPECT_EQ(subnet_of(address, 2, all), "10.1.0.0/24");
+  EXPECT_EQ(subnet_of(address, 3, all), "10.1.0.3/32");
+  EXPECT_EQ(subnet_of(address, 4, all), "10.1.0.0/24");
+  EXPECT_EQ(subnet_of({2}, 2, all), "");
+}
+
+TEST(Interfaces, EachAddressKnowsItsInterface) {
+  EXPECT_THAT(interface_addresses(), testing::Contains(testing::Field(&InterfaceAddress::interface,
+                                                                      if_nametoindex("lo"))));
+}
+
 TEST_F(Host, FindsTheNearestGpuAndTheWaysToItsMemory) {
   const auto add_gpu = [&](const std::string& function, const char* node) {
     add_function(function, "0x030200", "0x10de");
