@@ -5,13 +5,13 @@
 #include "daemon/cli/exports.hpp"
 #include "daemon/cli/output.hpp"
 #include "lib/base/hostlist.hpp"
-#include "lib/diagnosis/policy/drain.hpp"
+#include "lib/report/fitness.hpp"
 
 namespace ibmedic::cli {
 namespace {
 
 std::vector<std::string> nodes_to_avoid(const Report& report) {
-  std::vector<std::string> hosts = policy::hosts_to_avoid(report);
+  std::vector<std::string> hosts = hosts_to_avoid(report);
   // An adapter's own description, which the sweep may offer as a name, is no node of Slurm's.
   std::erase_if(hosts, [](const std::string& host) {
     return !std::ranges::all_of(host, [](unsigned char c) {

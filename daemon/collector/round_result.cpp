@@ -4,6 +4,7 @@
 
 #include "daemon/collector/past/speed_log.hpp"
 #include "lib/diagnosis/host_findings.hpp"
+#include "lib/report/fitness.hpp"
 
 namespace ibmedic::collector {
 namespace {

@@ -57,6 +57,7 @@ declare namespace Api {
     status: Verdict;
     bad_hosts: string[];
     affected_hosts: string[];
+    hosts_to_avoid: string[];
     bad_links: Subject[];
     findings: Finding[];
     scope: string;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "lib/report/report.hpp"
 #include "lib/report/words.hpp"
 
 namespace ibmedic {
@@ -194,11 +193,6 @@ void blame_fabric_too(Finding& finding) {
 
 bool concerns(const Finding& finding, const std::string& host) {
   return finding.subject.own_host() == host || std::ranges::count(finding.cut_off_hosts, host) > 0;
-}
-
-bool keeps_from_jobs(const Finding& finding, const std::string& host) {
-  return convicted_host(finding) == host || (finding.severity == Severity::kCritical &&
-                                             std::ranges::count(finding.cut_off_hosts, host) > 0);
 }
 
 bool has_alike(std::span<const Finding> findings, const Finding& finding) {

@@ -25,9 +25,6 @@ void blame_fabric_too(Finding& finding);
 // Whether the finding is on this host or its own link, or names it as cut off.
 bool concerns(const Finding& finding, const std::string& host);
 
-// Whether it makes the host a bad or an affected one. A suspect among alternatives is neither.
-bool keeps_from_jobs(const Finding& finding, const std::string& host);
-
 // Whether one of `findings` has the code and the subject of `finding`.
 bool has_alike(std::span<const Finding> findings, const Finding& finding);
 

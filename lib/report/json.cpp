@@ -6,6 +6,7 @@
 #include "lib/base/json_input.hpp"
 #include "lib/base/json_output.hpp"
 #include "lib/base/text.hpp"
+#include "lib/report/fitness.hpp"
 
 namespace ibmedic {
 
@@ -299,6 +300,7 @@ Json verdict(const Report& report) {
 
 std::string render_json(const Report& report) {
   Json json = verdict(report);
+  json["hosts_to_avoid"] = hosts_to_avoid(report);
   json["bad_links"] = report.bad_links();
   json["findings"] = report.findings;
   json["scope"] = report.scope;

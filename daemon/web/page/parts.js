@@ -114,7 +114,7 @@ function shownPart(feed, name) {
 
 /** @param {Api.Report} report @param {string} name @param {Api.Host} [agent] */
 function fitnessOf(report, name, agent) {
-  if (unfitHosts(report).includes(name)) {
+  if (report.hosts_to_avoid.includes(name)) {
     return badge("critical", report.affected_hosts.includes(name) ? "no: it is cut off" : "no");
   }
   const probed = agent?.agent === "reporting" && agent.status !== "unknown" && !report.paused_until;

@@ -32,20 +32,6 @@ function headline(report, swept) {
   return report.result ? `${report.result.toUpperCase()}: ${verdict}` : verdict;
 }
 
-/**
- * Bad or cut off, unless a silence allows jobs.
- * @param {Api.Report} report
- */
-function unfitHosts(report) {
-  const allowed = (report.silences ?? []).filter(({allow_jobs}) => allow_jobs);
-  const silenced = silencedFaults(report).filter(({silenced, subject}) => silenced === "critical" &&
-    !allowed.some((silence) => endsOf(subject).some((end) => silences(silence, end))));
-  const hosts = silenced.flatMap(({subject, alternatives, cut_off_hosts = []}) => [...cut_off_hosts,
-    ...alternatives.length > 0 || subject.kind === "pair" ? [] :
-      endsOf(subject).slice(0, 1).flatMap(({host}) => host ?? [])]);
-  return [...new Set([...report.bad_hosts, ...report.affected_hosts, ...hosts])];
-}
-
 /** @param {Api.Silence} silence @param {Partial<Api.End>} end */
 function silences({name, port, device}, end) {
   return name === "*" || ([end.name, end.host, end.guid].includes(name) &&
@@ -83,7 +69,7 @@ function verdictPanel(report, swept) {
     html("b", {}, formatCount(length)), length === 1 ? one : many);
   const level = levelOf(report);
   const silenced = silencedFaults(report);
-  const unfit = unfitHosts(report);
+  const unfit = report.hosts_to_avoid;
   return [html("div", {class: `verdict ${level}`},
     html("span", {class: "sign", "aria-hidden": "true"}, SIGNS[level]),
     html("div", {class: "words"}, html("h1", {}, headline(report, swept)), muted(report.scope)),

@@ -7,32 +7,13 @@
 
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/host_findings.hpp"
+#include "lib/report/fitness.hpp"
 
 namespace ibmedic::policy {
 namespace {
 
 using Place = Decision::Place;
 using Verdict = Decision::Verdict;
-
-Finding with_own_severity(Finding finding) {
-  finding.severity = finding.silenced.value_or(finding.severity);
-  return finding;
-}
-
-// One on the finding or on the whole host. That which allows jobs wins.
-const Silence* silence_on(std::span<const Silence> silences, const std::string& host,
-                          const Finding& finding) {
-  const Silence* found = nullptr;
-  for (const Silence& silence : silences) {
-    // One of the whole fabric would else lift the cap for every host.
-    const bool counts = silence.name != Silence::kAll || silence.allow_jobs;
-    if (counts && (silence.covers(finding) || (silence.name == host && silence.port == 0)) &&
-        (found == nullptr || silence.allow_jobs)) {
-      found = &silence;
-    }
-  }
-  return found;
-}
 
 // A finding that keeps the host from jobs.
 struct Fault {
@@ -181,22 +162,6 @@ std::size_t Cap::among(std::size_t hosts) const {
 
 std::string Cap::refusal(std::size_t drained, std::size_t hosts) const {
   return drained < among(hosts) ? "" : "the cap of " + count_of(among(hosts), "host");
-}
-
-std::vector<std::string> hosts_to_avoid(const Report& report) {
-  std::vector<std::string> hosts;
-  for (const Finding& finding : report.findings) {
-    const Finding plain = with_own_severity(finding);
-    const auto consider = [&](const std::string& host) {
-      if (!host.empty() && keeps_from_jobs(plain, host) &&
-          !Fault{.silence = silence_on(report.silences, host, finding)}.allowed()) {
-        hosts.push_back(host);
-      }
-    };
-    consider(finding.subject.own_host());
-    std::ranges::for_each(finding.cut_off_hosts, consider);
-  }
-  return hosts;
 }
 
 }  // namespace ibmedic::policy

@@ -71,7 +71,4 @@ struct Cap {
   std::string refusal(std::size_t drained, std::size_t hosts) const;
 };
 
-// Those of a report that should get no job, silenced or not.
-std::vector<std::string> hosts_to_avoid(const Report& report);
-
 }  // namespace ibmedic::policy

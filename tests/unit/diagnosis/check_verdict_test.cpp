@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "lib/diagnosis/host_findings.hpp"
+#include "lib/report/fitness.hpp"
 #include "lib/report/report.hpp"
 
 namespace ibmedic {

@@ -5,6 +5,7 @@
 
 #include "lib/diagnosis/policy/drain.hpp"
 #include "lib/diagnosis/policy/slurm_drains.hpp"
+#include "lib/report/fitness.hpp"
 
 namespace ibmedic::policy {
 namespace {
@@ -152,7 +153,7 @@ TEST(DrainPolicy, OnlyASilenceThatAllowsJobsKeepsAHostOffTheListToAvoid) {
   Report report{.findings = {on_host("port_down"), on_switch({"n2", "n3"})},
                 .silences = {{.name = "n1"}, {.name = "n3", .allow_jobs = true}}};
   report.settle({});
-  EXPECT_THAT(hosts_to_avoid(report), ElementsAre("n2", "n1"));
+  EXPECT_THAT(hosts_to_avoid(report), ElementsAre("n1", "n2"));
 }
 
 TEST(SlurmDrains, CountsOursAheadOfThisNode) {
