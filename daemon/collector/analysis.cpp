@@ -178,7 +178,7 @@ void Analysis::finish(Report& report) {
     report.pause_reason = controls_.pause_reason;
     report.notes.push_back(describe_pause(report));
   }
-  report.notes.insert(report.notes.end(), view_->notes.begin(), view_->notes.end());
+  view_->add_notes_to(report);
   log_changes(logged_, report.findings);
   logged_ = report.findings;
 }

@@ -89,7 +89,7 @@ class Analysis {
   JobNames jobs_;
   recording::Recorder recorder_;
   std::unique_ptr<FabricSource> source_;
-  TracedFabric traced_{config_};
+  TracedFabric traced_;
   diagnosis::Pipeline pipeline_;
   diagnosis::FabricState fabric_;
   std::shared_ptr<const FabricView> view_;

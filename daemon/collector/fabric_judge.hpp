@@ -19,6 +19,7 @@ class FabricJudge {
   void take(fabric::Fabric fabric);
   void forget_growth() { growth_ = {}; }
   void set_plan(std::shared_ptr<const fabric::CablingPlan> plan) {
+    draft_.readings[0].plan = plan;
     history_.set_plan(std::move(plan));
   }
   void set_names(fabric::NodeNameMap names);

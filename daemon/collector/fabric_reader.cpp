@@ -214,7 +214,11 @@ void FabricReader::publish() {
   view->stale = stale_;
   view->full_readings = sweeps() ? full_readings_ : UINT64_MAX;
   view->readings[0].full = full_;
-  view->notes.insert(view->notes.begin(), {sweep_note_, file_note_});
+  view->notes.insert(view->notes.begin(), file_note_);
+  if (!sweep_note_.empty()) {
+    auto& notes = has_swept_ ? view->notes : view->notes_of_no_topology;
+    notes.insert(notes.begin(), sweep_note_);
+  }
   view->notes.insert(view->notes.end(), overdue_.begin(), overdue_.end());
   std::erase(view->notes, "");
   for (Finding& finding : view->findings) {

@@ -32,8 +32,11 @@ void add_verdicts(const NamedView& part, FabricView& whole) {
   for (const Finding& finding : view.findings) {
     whole.findings.emplace_back(finding).fabric = part.name;
   }
-  for (const std::string& note : view.notes) {
-    whole.notes.push_back(part.name.empty() ? note : fmt::format("Fabric {}: {}", part.name, note));
+  for (const auto list : {&FabricView::notes_of_no_topology, &FabricView::notes}) {
+    for (const std::string& note : view.*list) {
+      (whole.*list)
+          .push_back(part.name.empty() ? note : fmt::format("Fabric {}: {}", part.name, note));
+    }
   }
   whole.stale = whole.stale || view.stale;
   if (!view.stale) {
@@ -45,6 +48,11 @@ void add_verdicts(const NamedView& part, FabricView& whole) {
 }
 
 }  // namespace
+
+void FabricView::add_notes_to(Report& report) const {
+  std::ranges::copy(notes_of_no_topology, std::back_inserter(report.notes));
+  std::ranges::copy(notes, std::back_inserter(report.notes));
+}
 
 const FabricView::Readings& FabricView::readings_of(fabric::LinkId link) const {
   return *std::prev(std::ranges::upper_bound(readings, link, {}, &Readings::first_link));

@@ -13,8 +13,10 @@
 #include "lib/diagnosis/cabling/compare.hpp"
 #include "lib/diagnosis/sweep/known_links.hpp"
 #include "lib/diagnosis/sweep/signals.hpp"
+#include "lib/fabric/cabling/plan.hpp"
 #include "lib/fabric/counters.hpp"
 #include "lib/fabric/fabric.hpp"
+#include "lib/report/report.hpp"
 
 namespace ibmedic {
 
@@ -37,8 +39,9 @@ struct FabricView {
         std::make_shared<std::vector<fabric::AbsentLink>>();
     // Only these may be null.
     std::shared_ptr<const fabric::Fabric> latest;
-    std::shared_ptr<const fabric::Fabric> full;            // a full reading that was just asked for
-    std::shared_ptr<const fabric::Comparison> comparison;  // with its cabling plan
+    std::shared_ptr<const fabric::Fabric> full;  // a full reading that was just asked for
+    std::shared_ptr<const fabric::CablingPlan> plan;
+    std::shared_ptr<const fabric::Comparison> comparison;  // with that
   };
 
   // Never null. Empty while no file is configured and no sweep has succeeded.
@@ -54,11 +57,14 @@ struct FabricView {
   // may have gone another way.
   std::optional<Instant> routes_changed_at;
   bool stale = false;  // of some fabric, the first sweep is under way or the last has failed
-  std::set<std::string> fresh;     // the names of the others
-  std::vector<std::string> notes;  // for the report: why nothing is known, or it may be stale
+  std::set<std::string> fresh;  // the names of the others
+  // For the report.
+  std::vector<std::string> notes_of_no_topology;
+  std::vector<std::string> notes;
   SavedFabrics saved;
   std::uint64_t full_readings = UINT64_MAX;  // that every fabric has tried
 
+  void add_notes_to(Report& report) const;
   [[nodiscard]] const Readings* find(const std::string& fabric) const;  // may be null
   [[nodiscard]] std::set<std::string> swept_fabrics() const;
   [[nodiscard]] const Readings& readings_of(fabric::LinkId link) const;

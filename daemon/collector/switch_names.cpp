@@ -6,8 +6,8 @@
 #include <boost/asio/ip/udp.hpp>
 #include <thread>
 
-#include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
+#include "lib/diagnosis/traces/trace_map.hpp"
 #include "lib/fabric/names.hpp"
 
 namespace ibmedic::collector {
@@ -31,6 +31,16 @@ void add_listed(const fabric::Topology& listed, traces::Names& names) {
     names.of_host_port[{fabric::host_key(listed.nodes[port.node].host), ""}] = {
         listed.nodes[listed.peer(port).node].name};
   }
+}
+
+fabric::CablingPlan plan_of(const FabricView& view) {
+  fabric::CablingPlan whole;
+  for (const FabricView::Readings& part : view.readings) {
+    if (part.plan) {
+      whole.insert(whole.end(), part.plan->begin(), part.plan->end());
+    }
+  }
+  return whole;
 }
 
 void add_planned(const fabric::CablingPlan& plan, traces::Names& names) {
@@ -115,35 +125,17 @@ void SwitchNames::ask_dns(const diagnosis::HopAddresses& addresses, Instant now)
   std::thread(std::move(task)).detach();
 }
 
-void SwitchNames::read_plan(Instant now) {
-  if (now < plan_due_) {
-    return;
-  }
-  plan_due_ = now + kRenewAfter;
-  std::vector<std::string> files = config_.collector.cabling;
-  for (const FabricConfig& fabric : config_.fabrics) {
-    files.insert(files.end(), fabric.cabling.begin(), fabric.cabling.end());
-  }
-  try {
-    plan_ = files.empty() ? fabric::CablingPlan() : fabric::read_cabling_plan(files);
-  } catch (const Error&) {
-    // The fabric's reader puts that in the report.
-  }
-}
-
 const std::shared_ptr<const traces::Names>& SwitchNames::follow(const diagnosis::Evidence& evidence,
-                                                                const fabric::Topology& listed,
+                                                                const FabricView& view,
                                                                 Instant now) {
-  constexpr Duration kRestForEachPort = 2ms;
   if (evidence.paths_version() == 0 || now < due_) {
     return names_;
   }
-  due_ = now + std::max<Duration>(1s, kRestForEachPort * static_cast<int>(evidence.port_count()));
+  due_ = now + traces::rest_between_maps(evidence);
   ask_dns(evidence.hop_addresses(), now);
-  read_plan(now);
   traces::Names names{answers_};
-  add_listed(listed, names);
-  add_planned(plan_, names);
+  add_listed(*view.topology, names);
+  add_planned(plan_of(view), names);
   add_heard(evidence, names);
   if (names != *names_) {
     names_ = std::make_shared<const traces::Names>(std::move(names));

@@ -4,10 +4,8 @@
 #include <memory>
 
 #include "daemon/collector/fabric_view.hpp"
-#include "lib/config/config.hpp"
 #include "lib/diagnosis/evidence/evidence.hpp"
 #include "lib/diagnosis/traces/names.hpp"
-#include "lib/fabric/cabling/plan.hpp"
 
 namespace ibmedic::collector {
 
@@ -18,21 +16,15 @@ traces::SwitchPort split_dns_name(const std::string& name);
 // cabling plan and by a topology.conf. It never waits for DNS.
 class SwitchNames {
  public:
-  explicit SwitchNames(const Config& config) : config_(config) {}
-
-  // The same object until a name changes. `listed` is the topology of the files.
+  // The same object until a name changes. `view` is that of the sweeps and files.
   const std::shared_ptr<const traces::Names>& follow(const diagnosis::Evidence& evidence,
-                                                     const fabric::Topology& listed, Instant now);
+                                                     const FabricView& view, Instant now);
 
  private:
   using Answers = std::map<std::string, traces::SwitchPort>;
 
   void ask_dns(const diagnosis::HopAddresses& addresses, Instant now);
-  void read_plan(Instant now);
 
-  const Config& config_;
-  fabric::CablingPlan plan_;
-  Instant plan_due_;
   Answers answers_;
   std::future<Answers> asking_;
   diagnosis::HopId asked_ = 1;

@@ -34,25 +34,25 @@ std::shared_ptr<const fabric::Topology> join(const fabric::Topology& listed,
 std::shared_ptr<const FabricView> TracedFabric::add_to(std::shared_ptr<const FabricView> view,
                                                        const diagnosis::Evidence& evidence,
                                                        Instant now) {
-  const auto traced = map_.follow(evidence, names_.follow(evidence, *view->topology, now), now);
+  const auto traced = map_.follow(evidence, names_.follow(evidence, *view, now), now);
   if (view == given_ && traced == traced_) {
     return whole_;
   }
-  const bool is_same = traced == traced_ && view->generation == given_->generation;
+  if (traced != traced_ || view->generation != given_->generation) {
+    joined_ = traced->nodes.empty() ? nullptr : join(*view->topology, traced);
+  }
   changes_ += std::exchange(traced_, traced) == traced ? 0 : 1;
-  const auto old_topology = given_ ? given_->topology : nullptr;
   given_ = view;
   auto whole = std::make_shared<FabricView>(*view);
   whole->generation += changes_;
+  const bool is_all_roce = joined_ && !uses_infiniband(evidence);
+  if (is_all_roce) {
+    whole->notes_of_no_topology.clear();
+  }
   // A topology.conf cannot stand beside another topology. It gives way where it is of these ports.
-  if (!traced->nodes.empty() && (view->topology->cabled || !uses_infiniband(evidence))) {
-    whole->topology = is_same && whole_->topology != old_topology ? whole_->topology
-                                                                  : join(*view->topology, traced);
-    whole->errors.links.resize(whole->errors.links.empty() ? 0 : whole->topology->links.size());
-    // It asks for a topology, which the traces have given.
-    std::erase_if(whole->notes, [&](const std::string& note) {
-      return note.starts_with("Switches and cables were not checked") && !uses_infiniband(evidence);
-    });
+  if (is_all_roce || (joined_ && view->topology->cabled)) {
+    whole->topology = joined_;
+    whole->errors.links.resize(whole->errors.links.empty() ? 0 : joined_->links.size());
     if (traced->nodes.back().name == traces::kUnknownSpines) {
       whole->notes.emplace_back(
           "Traces do not tell the spines apart, so no single uplink can be named. Have the "

@@ -9,8 +9,6 @@ namespace ibmedic::collector {
 // Adds the routed fabric that agents have traced to what sweeps and files know.
 class TracedFabric {
  public:
-  explicit TracedFabric(const Config& config) : names_(config) {}
-
   // The same object until something changes.
   std::shared_ptr<const FabricView> add_to(std::shared_ptr<const FabricView> view,
                                            const diagnosis::Evidence& evidence, Instant now);
@@ -20,6 +18,7 @@ class TracedFabric {
   traces::TraceMap map_;
   std::shared_ptr<const FabricView> given_;
   std::shared_ptr<const fabric::Topology> traced_;
+  std::shared_ptr<const fabric::Topology> joined_;  // of those two; null while nothing is traced
   std::shared_ptr<const FabricView> whole_;
   std::uint64_t changes_ = 0;  // of the traced topology
 };

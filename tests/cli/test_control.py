@@ -25,6 +25,14 @@ def test_accept_does_not_pass_a_site_of_which_it_has_seen_nothing(site):
     assert done.returncode == 1 and "No port and no cable was seen" in done.stdout
 
 
+def test_verify_says_why_a_known_host_cannot_be_loaded(site):
+    with site.daemon("collector"), site.daemon("agent"):
+        eventually(lambda: "node01" in site.run("show", "node01").stdout)
+        known, unknown = site.run("verify", "node01"), site.run("verify", "node99")
+    assert known.returncode == 2 and "it has no working port" in known.stderr
+    assert unknown.returncode == 2 and "knows no host" in unknown.stderr
+
+
 def test_nagios_gets_its_own_statuses(site):
     line = "IBMEDIC CRITICAL - no_rdma_device: a has no RDMA device. | critical=1 warning=0\n"
     assert site.check_as("a", "--format", "nagios") == (2, line)

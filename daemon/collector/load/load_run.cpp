@@ -9,6 +9,7 @@
 #include "lib/base/text.hpp"
 #include "lib/diagnosis/load/rates.hpp"
 #include "lib/diagnosis/load/rounds.hpp"
+#include "lib/fabric/names.hpp"
 #include "lib/report/json.hpp"
 
 namespace ibmedic::collector {
@@ -137,6 +138,14 @@ void LoadRun::choose_ports() {
   target_ =
       request_.name.empty() ? std::nullopt : load::find_target(site, request_.name, request_.port);
   if (!request_.name.empty() && !target_) {
+    for (const auto& [host, view] : services_.result().hosts) {
+      if (request_.port == 0 && fabric::host_key(host) == fabric::host_key(request_.name)) {
+        throw Error(fmt::format("{} cannot be loaded, as {}", host,
+                                view.presence == Presence::kReporting
+                                    ? "it has no working port for jobs"
+                                    : "its agent does not report"));
+      }
+    }
     throw Error(fmt::format(
         "the collector knows no host with an agent, and no switch or link that is up, called {}",
         printable(describe(LinkEnd{.name = request_.name, .port = request_.port}))));
@@ -260,7 +269,7 @@ Task<Report> LoadRun::judge() {
   }
   if (!target_) {
     report.coverage = known.coverage;
-    report.notes.insert(report.notes.end(), view->notes.begin(), view->notes.end());
+    view->add_notes_to(report);
     report.cabling = report.cabling ? report.cabling : view->cabling();
     if (!report.cabling && has_numbered_ports(*view->topology)) {
       report.notes.emplace_back(

@@ -4,22 +4,22 @@
 
 namespace ibmedic::traces {
 
+Duration rest_between_maps(const diagnosis::Evidence& evidence) {
+  constexpr Duration kForEachPort = 2ms;
+  return std::max<Duration>(1s, kForEachPort * static_cast<int>(evidence.port_count()));
+}
+
 const std::shared_ptr<const fabric::Topology>& TraceMap::follow(
     const diagnosis::Evidence& evidence, const std::shared_ptr<const Names>& names, Instant now) {
-  // Each new topology means a new plan, which takes long on a large site.
-  constexpr Duration kRestForEachPort = 2ms;
   // By then the first traces have shown each link both ways, if they can.
   constexpr Duration kFirstTraces = 1min;
   constexpr Duration kLongestRest = 10min;
   const std::uint64_t version = evidence.paths_version() + evidence.version();
   const bool has_waited = first_step_ && now - *first_step_ > kFirstTraces;
   const bool is_stale = names != names_ || has_waited != has_waited_;
-  if (evidence.paths_version() == 0 ||
-      now - learned_ <
-          (version == version_ && !is_stale
-               ? kLongestRest
-               : std::max<Duration>(1s,
-                                    kRestForEachPort * static_cast<int>(evidence.port_count())))) {
+  const Duration rest =
+      version == version_ && !is_stale ? kLongestRest : rest_between_maps(evidence);
+  if (evidence.paths_version() == 0 || now - learned_ < rest) {
     return topology_;
   }
   version_ = version;

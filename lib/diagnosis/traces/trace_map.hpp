@@ -8,6 +8,9 @@
 
 namespace ibmedic::traces {
 
+// Each new topology means a new plan, which takes long on a large site.
+Duration rest_between_maps(const diagnosis::Evidence& evidence);
+
 // Follows the evidence, and keeps the topology that its traces show.
 class TraceMap {
  public:

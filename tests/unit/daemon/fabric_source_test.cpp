@@ -52,7 +52,7 @@ TEST(FabricSource, ASweepThatFailsIsWaitedForOnlyWhereOneHasWorkedBefore) {
                             ? SavedFabrics()
                             : SavedFabrics{{"", std::make_shared<std::string>(known_links)}});
     EXPECT_TRUE(comes_to(source, [](const FabricView& view) {
-      return view.notes.at(0).find("were not checked") != std::string::npos;
+      return view.notes_of_no_topology.at(0).find("were not checked") != std::string::npos;
     }));
     EXPECT_EQ(source.view()->stale, !known_links.empty());
   }

@@ -34,11 +34,13 @@ TEST(SwitchNames, LldpGivesAPortsNameOrElseItsDescription) {
 
 TEST(SwitchNames, LldpWinsOverThePlan) {
   const TempDir folder;
-  Config config;
-  config.collector.cabling = {folder.write(
+  const std::string plan = folder.write(
       "plan.csv",
       "StartDevice,StartPort,EndDevice,EndPort\n"
-      "n1,mlx5_0,Leaf1,swp1\nn1,mlx5_1,leaf2,swp1\nn2,eth2,leaf1,swp2\nleaf1,swp49,spine1,swp1\n")};
+      "n1,mlx5_0,Leaf1,swp1\nn1,mlx5_1,leaf2,swp1\nn2,eth2,leaf1,swp2\nleaf1,swp49,spine1,swp1\n");
+  FabricView view;
+  view.readings[0].plan =
+      std::make_shared<fabric::CablingPlan>(fabric::read_cabling_plan(std::array{plan}));
   const Instant now = Clock::now();
   const PortInfo port{
       .device = "mlx5_1", .number = 1, .neighbour = "leaf3", .neighbour_port = "swp7"};
@@ -49,8 +51,8 @@ TEST(SwitchNames, LldpWinsOverThePlan) {
        .status = std::make_shared<HostStatus>(HostStatus{.name = "n1", .ports = {{port, 1}}}),
        .traces = {{.from = 1, .to = 1, .hops = {""}}}},
       "", now);
-  SwitchNames finder(config);
-  const traces::Names names = *finder.follow(evidence, {}, now);
+  SwitchNames finder;
+  const traces::Names names = *finder.follow(evidence, view, now);
   EXPECT_EQ(names.of_host_port.at({"n1", "mlx5_0"}), (SwitchPort{"Leaf1", "swp1"}));
   EXPECT_EQ(names.of_host_port.at({"n1", "mlx5_1"}), (SwitchPort{"leaf3", "swp7"}));
   EXPECT_EQ(names.of_host_port.at({"n2", ""}), (SwitchPort{"leaf1", "swp2"}));
