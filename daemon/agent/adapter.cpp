@@ -26,9 +26,12 @@ constexpr Duration kReadRefusedEvery = 30min;
 // The driver itself waits this long.
 constexpr Duration kLongestVerbsCall = 1min;
 
-void note_down(Adapter::Port& port) {
-  port.went_down = Clock::now();
-  port.history.note_down(port.went_down, host::is_booting());
+// `info` is what a query has just found. Where an event has told of it too, the two count as one.
+void note_if_down(Adapter::Port& port, const PortInfo& info) {
+  if ((std::exchange(port.was_lost, false) || !info.active()) && port.info.in_service()) {
+    port.went_down = Clock::now();
+    port.history.note_down(port.went_down, info.state, host::is_booting());
+  }
 }
 
 bool same_address(const PortInfo& a, const PortInfo& b) {
@@ -183,7 +186,8 @@ Task<> Adapter::serve() {
     for (const int number : happened.ports_lost) {
       const auto port = ports_.find(number);
       if (port != ports_.end() && port->second.info.in_service()) {
-        note_down(port->second);
+        port->second.went_down = Clock::now();
+        port->second.was_lost = true;
       }
       if (port != ports_.end() && port->second.live()) {
         port->second.pings->port()->close();
@@ -207,6 +211,7 @@ Task<> Adapter::refresh(DevicePtr device) {
   }
   for (PortInfo info : infos) {
     Port& port = ports_[info.number];
+    note_if_down(port, info);
     const bool same = info.in_service() && info.can_probe() && same_address(info, port.info);
     info.sm_guid = port.info.sm_guid;
     if (info.infiniband && info.active() && (!same || info.sm_lid != port.info.sm_lid)) {
@@ -219,10 +224,6 @@ Task<> Adapter::refresh(DevicePtr device) {
       port.pings->port()->close();
     }
     if (info.active() != port.info.active()) {
-      // Where an event has told of this already, the two count as one.
-      if (port.info.in_service()) {
-        note_down(port);
-      }
       port.findings.clear();
       test_now();
     }

@@ -38,6 +38,7 @@ class Adapter : public std::enable_shared_from_this<Adapter> {
     audit::PortHistory history;
     std::vector<std::string> saturated_counters;
     Instant went_down;
+    bool was_lost = false;  // by an event, since the last query
     Instant counters_due;
     Instant link_counters_due;
 

@@ -48,11 +48,13 @@ void PortHistory::take(const host::CounterReading& reading, Instant now, double 
   measure_corrections(reading, time, gbps);
 }
 
-void PortHistory::note_down(Instant now, bool excused) {
+void PortHistory::note_down(Instant now, PortState state, bool booting) {
   constexpr double kOneFlap = 5;  // a link may bounce as it trains, and drivers repeat events
   // A link counts errors as it goes down and trains, which say nothing of it once it is up.
   readings_.clear();
   const double time = to_seconds(now.time_since_epoch());
+  // A link takes seconds to train, so one that is up already was reset by its subnet manager.
+  const bool excused = booting || state == PortState::kInit || state == PortState::kArmed;
   if (!excused && (link_.flaps.gains.empty() || time - link_.flaps.gains.back().to >= kOneFlap)) {
     link_.note_flaps(1, time, time);
   }

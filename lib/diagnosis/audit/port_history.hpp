@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/diagnosis/detect/link/link_health.hpp"
+#include "lib/host/port.hpp"
 #include "lib/host/sysfs.hpp"
 
 namespace ibmedic::audit {
@@ -12,9 +13,8 @@ class PortHistory {
   // port's rate, for a driver that does not count the bits that it receives.
   void take(const host::CounterReading& reading, Instant now, double gbps = 0);
 
-  // The port has left the active state, if only for a moment. While `excused`, as at boot, that is
-  // no flap.
-  void note_down(Instant now, bool excused);
+  // The port has left the active state, if only for a moment, and was then found in `state`.
+  void note_down(Instant now, PortState state, bool booting);
 
   std::vector<Finding> findings(const LinkEnd& end, Duration clear_after, Instant now) const;
 

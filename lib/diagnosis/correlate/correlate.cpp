@@ -33,8 +33,31 @@ std::vector<std::size_t> in_order_of_rank(const std::vector<Fault>& faults) {
   return order;
 }
 
-// Each fault joins the first before it that explains it.
-std::vector<Fault> fold_effects(std::vector<Fault> faults, const PartGraph& graph) {
+// A host's port may be down with all those of its switch. It then has nothing to do with its
+// cable's flaps, nor with what that cable showed before.
+bool may_be_unrelated(const Symptom& port, const Symptom& cable) {
+  constexpr Duration kTogether = 10s;
+  return (port.kind == Kind::kDown || port.kind == Kind::kUnmanaged) &&
+         !port.subject.own_host().empty() && is_same_part(port, cable) &&
+         (cable.kind == Kind::kFlapping || cable.began < port.began - kTogether);
+}
+
+bool explains_before_common_causes(const Symptom& cause, const Symptom& effect,
+                                   const PartGraph& graph) {
+  return explains(cause, effect, graph) && !may_be_unrelated(cause, effect) &&
+         !may_be_unrelated(effect, cause);
+}
+
+// That of a tentative one may yet appear.
+bool explains_after_common_causes(const Symptom& cause, const Symptom& effect,
+                                  const PartGraph& graph) {
+  return explains(cause, effect, graph) && !(cause.tentative && may_be_unrelated(cause, effect)) &&
+         !(effect.tentative && may_be_unrelated(effect, cause));
+}
+
+// Each fault joins the first before it that it is an effect of.
+std::vector<Fault> fold_effects(std::vector<Fault> faults, const PartGraph& graph,
+                                decltype(explains) is_cause) {
   std::vector<Fault> causes;
   // Only these can explain a symptom: those of its hosts, and those of no host.
   std::unordered_map<std::string, std::vector<std::size_t>> by_host;
@@ -47,7 +70,7 @@ std::vector<Fault> fold_effects(std::vector<Fault> faults, const PartGraph& grap
     }
     std::size_t first = causes.size();
     const auto consider = [&](std::size_t cause) {
-      first = cause < first && explains(causes[cause].lead, lead, graph) ? cause : first;
+      first = cause < first && is_cause(causes[cause].lead, lead, graph) ? cause : first;
     };
     for (const std::string& one : hosts) {
       std::ranges::for_each(by_host[one], consider);
@@ -80,7 +103,9 @@ std::vector<Fault> correlate(std::vector<Symptom> symptoms, const PartGraph& gra
     return faults;
   }
   // A common cause is sought only for what no symptom explains, and may then explain more.
-  return fold_effects(fold_common_causes(fold_effects(std::move(faults), graph), graph), graph);
+  faults = fold_effects(std::move(faults), graph, explains_before_common_causes);
+  return fold_effects(fold_common_causes(std::move(faults), graph), graph,
+                      explains_after_common_causes);
 }
 
 }  // namespace ibmedic::diagnosis

@@ -154,6 +154,10 @@ void Incidents::update(std::vector<Fault> faults, const PartGraph& graph, Instan
     cut_off.assign(hosts.begin(), hosts.end());
     outage->present = now;
   }
+  for (Incident* incident : matches.unchanged) {
+    present.insert(incident);
+    incident->present = now;
+  }
   incidents_.remove_if([&](Incident& incident) {
     incident.clearing = !present.contains(&incident);
     const Duration hold = hold_of(incident);

@@ -30,6 +30,16 @@ bool is_straggler(const Symptom& lead, const Incident& incident) {
   });
 }
 
+// Whether its port is down, which that of its incident was not.
+bool has_gone_down(const Fault& fault, const Incident& incident) {
+  const auto is_news = [&](const Symptom& symptom) {
+    return (symptom.kind == Kind::kDown || symptom.kind == Kind::kUnmanaged) &&
+           !incident.serials.contains(symptom.serial);
+  };
+  return !fault.lead.subject.own_host().empty() &&
+         (is_news(fault.lead) || std::ranges::any_of(fault.explained, is_news));
+}
+
 class Matcher {
  public:
   Matcher(std::list<Incident>& incidents, const PartGraph& graph)
@@ -43,16 +53,23 @@ class Matcher {
   }
 
   Matches run(const std::vector<Fault>& faults) {
-    // An incident goes first to the fault on its own part.
-    std::vector<Incident*> same;
-    same.reserve(faults.size());
-    for (const Fault& fault : faults) {
-      same.push_back(take(find_same(fault.lead)));
+    // An incident goes first to the fault on its own part, and there to one that is not tentative.
+    std::vector<Incident*> same(faults.size());
+    for (const bool tentative : {false, true}) {
+      for (std::size_t index = 0; index < faults.size(); ++index) {
+        if (faults[index].lead.tentative == tentative) {
+          same[index] = take(find_same(faults[index].lead));
+        }
+      }
     }
     for (std::size_t index = 0; index < faults.size(); ++index) {
       const Symptom& lead = faults[index].lead;
       const bool is_new = same[index] == nullptr || same[index]->clearing;
-      if (Incident* outage = is_new ? find_outage(lead, same[index]) : nullptr) {
+      const bool may_straggle = is_new || has_gone_down(faults[index], *same[index]);
+      if (Incident* outage = may_straggle ? find_outage(lead, same[index]) : nullptr) {
+        if (!is_new) {
+          result_.unchanged.insert(same[index]);
+        }
         const std::vector<std::string> hosts = hosts_in(lead);
         result_.stragglers[outage].insert(hosts.begin(), hosts.end());
       } else if (same[index] != nullptr || (!lead.tentative && !is_left_over(lead))) {

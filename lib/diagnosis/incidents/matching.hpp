@@ -16,6 +16,7 @@ struct Matches {
   std::map<Incident*, std::set<std::string>> stragglers;
   // Those that have turned out to be part of another.
   std::set<const Incident*> absorbed;
+  std::set<Incident*> unchanged;  // of stragglers that had a fault of their own before
 };
 
 Matches match(std::list<Incident>& incidents, const std::vector<Fault>& faults,

@@ -244,6 +244,8 @@ std::vector<CatalogueEntry> paths() {
        .notes =
            {"To the sweep, a flap is a step of LinkDownedCounter, or a link that one sweep finds "
             "down and a later one up. It does not matter whether any route uses the link.",
+            "To an agent, a port that goes from ACTIVE straight to INIT has kept its link, and has "
+            "not flapped.",
             "Reboots are no flaps: a link that was lost with its switch, or a host's link that "
             "stayed down for 20 s while its agent did not report. After a reboot or a goodbye, a "
             "host's link is excused for 10 min. Up to 3 downs in one interval that only the "

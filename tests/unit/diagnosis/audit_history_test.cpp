@@ -22,9 +22,9 @@ struct Port {
     }
   }
 
-  void flap(int times, Duration apart, bool excused = false) {
+  void flap(int times, Duration apart, bool booting = false, PortState state = PortState::kDown) {
     for (int flap = 0; flap < times; ++flap) {
-      history.note_down(now += apart, excused);
+      history.note_down(now += apart, state, booting);
     }
   }
 
@@ -155,6 +155,14 @@ TEST(PortHistory, FlapsAreClearingOnceThreeGapsHavePassed) {
   EXPECT_EQ(port.findings().at(0).summary, "n1 mlx5_0 port 1 went down 5 times in 4 min.");
   port.flap(1, 20min);
   EXPECT_EQ(port.verdict(), "warning link_flapping") << "the burst had ended";
+}
+
+TEST(PortHistory, APortThatASubnetManagerResetsHasNotFlapped) {
+  Port port;
+  port.flap(5, 1min, false, PortState::kInit);
+  EXPECT_EQ(port.verdict(), "");
+  port.flap(3, 1min, false, PortState::kActive);
+  EXPECT_EQ(port.verdict(), "warning link_flapping") << "it was back before it was looked at";
 }
 
 TEST(PortHistory, CountsFlaps) {

@@ -168,6 +168,30 @@ TEST_F(Correlate, PortsShareACauseOnlyOnOneLeafAndAtOneTime) {
   }
 }
 
+TEST_F(Correlate, ACableThatHasFlappedBeforeIsNotConvictedByItsLeafsOutage) {
+  for (const Duration flapped : {Duration(-1h), Duration(0s)}) {
+    const Symptom flaps =
+        told("link_flapping", site.cable(9), Source::kAgent, Severity::kWarning, flapped);
+    const Report outage = report_of({flaps, port_down(9), port_down(12), port_down(15)});
+    EXPECT_THAT(outage.bad_hosts(), IsEmpty());
+    EXPECT_THAT(outage.affected_hosts(), ElementsAre("h12", "h15", "h9"));
+    EXPECT_THAT(lines_of({flaps, port_down(9)}), ElementsAre("link_flapping h9"));
+    EXPECT_THAT(report_of({flaps, port_down(9)}).bad_hosts(), ElementsAre("h9"));
+  }
+}
+
+TEST_F(Correlate, ALossyCableStaysBadThroughItsLeafsOutage) {
+  const Report outage = report_of(
+      {loss(site.cable(9)), port_down(9, 1min), port_down(12, 1min), port_down(15, 1min)});
+  EXPECT_THAT(outage.bad_hosts(), ElementsAre("h9"));
+  EXPECT_THAT(outage.affected_hosts(), ElementsAre("h12", "h15"));
+  EXPECT_THAT(lines_of({loss(site.cable(9)), port_down(9, 1min)}), ElementsAre("port_down h9"));
+
+  Symptom first_of_several = port_down(9, 1min);
+  first_of_several.tentative = true;
+  EXPECT_THAT(lines_of({loss(site.cable(9)), first_of_several}), SizeIs(2));
+}
+
 TEST_F(Correlate, ARemarkOfManyPortsIsOneLineAndOneThatAFaultExplainsIsNone) {
   std::vector<Symptom> remarks;
   for (int host = 0; host < 20; ++host) {
