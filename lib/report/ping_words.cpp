@@ -105,7 +105,8 @@ void tell_placed(const Symptom& symptom, const LossFigures& loss, Finding& findi
   }
   if (loss.busy && symptom.kind == Kind::kLoss) {
     finding.action = "Run `ibmedic check` there once it is idle: a job's own load can cause this.";
-    finding.evidence.emplace_back("The port was busy, and its error counters show nothing.");
+    finding.evidence.emplace_back(
+        "The port was busy, and its error counters do not account for this.");
   }
 }
 

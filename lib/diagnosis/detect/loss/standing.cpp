@@ -15,7 +15,9 @@ struct Count {
 };
 
 // A port's pings, by partner, without those to and from any cable that is suspected.
-std::vector<Count> count_others(const Scope& scope, const Window& window, EndpointId port) {
+// With `of_any_kind`, losses count whether or not they were in a queue.
+std::vector<Count> count_others(const Scope& scope, const Window& window, EndpointId port,
+                                bool of_any_kind) {
   std::map<EndpointId, Count> partners;
   for (const paths::Pair pair :
        scope.probed.crossers(scope.probed.slot_of({paths::Part::Kind::kOwnCable, port}))) {
@@ -23,7 +25,7 @@ std::vector<Count> count_others(const Scope& scope, const Window& window, Endpoi
     scope.pings.add_failures(pair, window.from, failures);
     Count& count = partners[pair.src == port ? pair.dst : pair.src];
     for (const PingFailure& failure : failures) {
-      count.lost += scope.has(failure) ? scope.failed(failure) : 0;
+      count.lost += of_any_kind || scope.has(failure) ? scope.failed(failure) : 0;
       count.sent += scope.failed(failure);
     }
     count.sent += scope.pings.answers(pair, window.from).estimate;
@@ -67,12 +69,17 @@ std::optional<double> odds_of_neighbours(const Scope& scope, const Window& windo
   if (scope.corrupt() || scope.group().members.size() < kFewestPorts) {
     return std::nullopt;
   }
+  // The port that stands out is the unluckiest of its switch.
+  const auto odds_of = [&](std::vector<Count> partners) {
+    return odds_of_loss(std::move(partners), 0.6 * cable.rate, window.found.background);
+  };
   std::vector<double> odds;
   for (const EndpointId other : scope.group().members[cable.part.id].neighbours) {
-    std::vector<Count> partners = count_others(scope, window, other);
+    std::vector<Count> partners = count_others(scope, window, other, false);
     if (std::ranges::any_of(partners, [](const Count& one) { return one.sent > 0; })) {
-      // The port that stands out is the unluckiest of its switch.
-      odds.push_back(odds_of_loss(std::move(partners), 0.6 * cable.rate, window.found.background));
+      // What a congested neighbour loses is no proof against the switch, nor for it.
+      const double at_most = odds_of(count_others(scope, window, other, true));
+      odds.push_back(std::max(odds_of(std::move(partners)), std::min(at_most, 0.0)));
     }
   }
   std::ranges::sort(odds, std::greater());

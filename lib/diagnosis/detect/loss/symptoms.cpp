@@ -57,11 +57,13 @@ Symptom loss_symptom(const localise::Fault& fault, const Circumstances& circumst
       circumstances.erring || static_cast<double>(fault.errors) >= std::max(lost / 10, 3.0);
   const bool delayed = circumstances.timed > 0 && 2 * circumstances.delayed >= circumstances.timed;
   const bool discards = 2 * fault.discards >= fault.lost;
-  const bool in_doubt = !erring && may_be_load(fault.rate);
-  const bool congested = in_doubt && (delayed || discards || circumstances.queues) &&
-                         circumstances.load != Load::kIdle;
+  const bool queued = may_be_load(fault.rate) && (delayed || discards || circumstances.queues) &&
+                      circumstances.load != Load::kIdle;
+  const bool congested = queued && !erring;
+  // Errors show that the cable is bad, but not how much of a queue's loss is its doing.
+  const bool in_doubt = queued || (!erring && may_be_load(fault.rate));
   const bool busy = in_doubt && circumstances.load == Load::kBusy;
-  const bool critical = is_critical_loss(fault.rate, lost, doubt) && !busy &&
+  const bool critical = is_critical_loss(fault.rate, lost, doubt) && !queued && !busy &&
                         !(in_doubt && circumstances.awaits_times);
   Symptom symptom = congested ? symptom_of(fault, Kind::kCongestion, Severity::kInfo)
                               : symptom_of(fault, Kind::kLoss,
