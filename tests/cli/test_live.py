@@ -33,6 +33,8 @@ def test_every_row_meets_every_goal(knows):
         ("29 0.3% on a cable, then 30% on its leaf's uplink", "N", 2004),
         ("31 a dead cable's first replies are late", "T", 13),
         ("31 a dead cable's first replies are late", "T", 15),
+        ("35 a leaf is off, after a cable's rare flaps", "R", 2),
+        ("43 a bad cable's leaf is congested", "S", 3),
     ],
 )
 def test_a_history_that_once_gave_a_wrong_verdict(name, knows, seed):
@@ -40,10 +42,25 @@ def test_a_history_that_once_gave_a_wrong_verdict(name, knows, seed):
     assert [live.flaws(result) for result in live.play(runs, jobs=1).values()] == [[]]
 
 
-def test_a_dead_leaf_with_no_routes_leaves_no_finding_on_its_cables():
-    (site,) = (site for site in SITES if site.name == "dragonfly")
-    runs = [live.Run("", f"random {site.files()[0].parent}", "T", seed) for seed in (2024, 2096)]
-    assert [live.flaws(result) for result in live.play(runs, jobs=1).values()] == [[], []]
+def test_each_kind_of_bad_cable_outlasts_its_leafs_outage():
+    results = live.play(live.row_runs(range(2, 12), "S", [37]), jobs=1)
+    assert [live.flaws(result) for result in results.values()] == [[]] * 10
+
+
+@pytest.mark.parametrize(
+    "fabric, knows, seed",
+    [
+        ("dragonfly", "T", 2024),  # a dead leaf left findings on its cables
+        ("dragonfly", "T", 2096),
+        ("parallel", "N", 3099),  # a lossy leaf's last host was bad, beside a congested one
+        ("tree2", "S", 4002),  # a failover drained a host whose cable had flapped
+    ],
+)
+def test_a_random_hour_that_once_gave_a_wrong_verdict(fabric, knows, seed):
+    (site,) = (site for site in SITES if site.name == fabric)
+    run = live.Run("", f"random {site.files()[0].parent}", knows, seed)
+    (result,) = live.play([run], jobs=1).values()
+    assert live.flaws(result) == []
 
 
 def test_a_bundle_from_any_moment_gives_the_same_faults():

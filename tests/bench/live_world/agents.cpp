@@ -73,7 +73,7 @@ void Agent::follow_state(const Moment& moment) {
       history_ = {};
     }
   } else if (before.port == PortState::kActive && seen_.port != before.port) {
-    history_.note_down(moment.time, seen_.booting);
+    history_.note_down(moment.time, seen_.port, seen_.booting);
   }
   if (std::exchange(epoch_, epoch_in(moment.now, number_)) != epoch_) {
     targets_.clear();

@@ -14,6 +14,13 @@ Duration between(Random& random, Duration low, Duration high) {
 
 Duration start(Random& random) { return between(random, 60s, 80s); }
 
+std::uint32_t any_host(const Site& site, Random& random) { return random() % site.host_count(); }
+
+Fault cable(const Site& site, Random& random, Duration length) {
+  const Duration from = start(random);
+  return {Part::kCable, any_host(site, random), from, from + length, true};
+}
+
 Fault trunk(const Site& site, Random& random, Duration length) {
   const Duration from = start(random);
   return {Part::kTrunk, site.trunks()[random() % site.trunks().size()], from, from + length};
@@ -56,6 +63,32 @@ void fail_over_slowly(const Site& site, Random& random, Script& script, Duration
                     from + between(random, 20s, 22s));
   }
   script.faults.push_back({Part::kFabric, 0, from, from + 22s});
+}
+
+void cut_leaf_power(const Site& site, Random& random, Script& script, fabric::NodeId leaf,
+                    Duration from) {
+  script.power_off(leaf, from, from + 2min);
+  for (const int host : site.hosts_on(leaf)) {
+    script.set_port(host, PortState::kDown, from, from + 2min + between(random, 0s, 10s));
+  }
+  script.faults.push_back({Part::kSwitch, leaf, from, from + 130s});
+}
+
+void cut_rack_power(const Site& site, Random& random, Script& script, fabric::NodeId leaf,
+                    Duration from) {
+  script.power_off(leaf, from, from + 5min);
+  for (const int host : site.hosts_on(leaf)) {
+    script.reboot(host, from, from + 7min + between(random, 0s, 30s), false);
+  }
+  script.faults.push_back({Part::kSwitch, leaf, from, from + 8min, false, false});
+}
+
+void cut_management(Script& script, int first_host, Duration from) {
+  for (int host = first_host; host < first_host + 32; ++host) {
+    script.at(from, [=](State& state) { state.hosts[host].managed = false; });
+    script.at(from + 3min, [=](State& state) { state.hosts[host].managed = true; });
+  }
+  script.faults.push_back({Part::kFabric, 0, from, from + 3min});
 }
 
 }  // namespace ibmedic::live

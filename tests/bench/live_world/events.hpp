@@ -12,6 +12,8 @@ using Random = std::mt19937_64;
 double between(Random& random, double low, double high);
 Duration between(Random& random, Duration low, Duration high);
 Duration start(Random& random);
+std::uint32_t any_host(const Site& site, Random& random);
+Fault cable(const Site& site, Random& random, Duration length);
 Fault trunk(const Site& site, Random& random, Duration length);
 
 void flap(Script& script, int host, Duration from, Duration until);
@@ -21,5 +23,10 @@ void congest(Script& script, Random& random, const std::vector<int>& hosts, Dura
              Duration length = 5min);
 void lose_between_leaves(Script& script, Duration from);
 void fail_over_slowly(const Site& site, Random& random, Script& script, Duration from);
+void cut_leaf_power(const Site& site, Random& random, Script& script, fabric::NodeId leaf,
+                    Duration from);
+void cut_rack_power(const Site& site, Random& random, Script& script, fabric::NodeId leaf,
+                    Duration from);
+void cut_management(Script& script, int first_host, Duration from);  // of 32 hosts
 
 }  // namespace ibmedic::live

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "lib/diagnosis/observations.hpp"
 #include "tests/bench/live_world/script.hpp"
 

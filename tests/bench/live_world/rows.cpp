@@ -4,19 +4,13 @@
 #include <set>
 
 #include "tests/bench/live_world/events.hpp"
+#include "tests/bench/live_world/overlaps.hpp"
 
 namespace ibmedic::live {
 namespace {
 
 using Agent = State::Agent;
 using Part = Fault::Kind;
-
-std::uint32_t any_host(const Site& site, Random& random) { return random() % site.host_count(); }
-
-Fault cable(const Site& site, Random& random, Duration length) {
-  const Duration from = start(random);
-  return {Part::kCable, any_host(site, random), from, from + length, true};
-}
 
 // One host of each of so many leaves.
 std::vector<std::uint32_t> apart(const Site& site, Random& random, std::size_t count) {
@@ -54,31 +48,16 @@ void flapping_leaf(const Site& site, Random& random, Script& script) {
 
 void rack_power(const Site& site, Random& random, Script& script) {
   const fabric::NodeId leaf = site.leaf(any_host(site, random));
-  const Duration from = start(random);
-  script.power_off(leaf, from, from + 5min);
-  for (const int host : site.hosts_on(leaf)) {
-    script.reboot(host, from, from + 7min + between(random, 0s, 30s), false);
-  }
-  script.faults.push_back({Part::kSwitch, leaf, from, from + 8min, false, false});
+  cut_rack_power(site, random, script, leaf, start(random));
 }
 
 void leaf_power(const Site& site, Random& random, Script& script) {
   const fabric::NodeId leaf = site.leaf(any_host(site, random));
-  const Duration from = start(random);
-  script.power_off(leaf, from, from + 2min);
-  for (const int host : site.hosts_on(leaf)) {
-    script.set_port(host, PortState::kDown, from, from + 2min + between(random, 0s, 10s));
-  }
-  script.faults.push_back({Part::kSwitch, leaf, from, from + 130s});
+  cut_leaf_power(site, random, script, leaf, start(random));
 }
 
 void management_cut(const Site&, Random& random, Script& script) {
-  const Duration from = start(random);
-  for (int host = 0; host < 32; ++host) {
-    script.at(from, [=](State& state) { state.hosts[host].managed = false; });
-    script.at(from + 3min, [=](State& state) { state.hosts[host].managed = true; });
-  }
-  script.faults.push_back({Part::kFabric, 0, from, from + 3min});
+  cut_management(script, 0, start(random));
 }
 
 // Its ports stay up.
@@ -109,6 +88,8 @@ void lose_after_withdrawal(const Site& site, Random& random, Script& script) {
   script.add_loss(lossy, 0.1);
 }
 
+// With forwarding tables, one trunk carries all to a host, so pings cannot tell this from its
+// failure.
 void lose_routes(const Site& site, Random& random, Script& script) {
   if (!script.is_routed) {
     return;
@@ -274,6 +255,7 @@ std::vector<Row> list_rows() {
       true);
   add(32, "an uplink is withdrawn, and its neighbour loses 10%", lose_after_withdrawal);
   add(33, "a host has no route beyond its leaf", lose_routes);
+  std::ranges::copy(overlapping_rows(), std::back_inserter(all));
   return all;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "tests/bench/live_world/routers.hpp"
 
 namespace ibmedic::live {
@@ -117,11 +118,12 @@ void Score::judge_bad_hosts(Duration time, const Report& report) {
                               time <= fault.until + (fault.steady ? kVictimsFree : kFlapsOver));
     if (fault.breaks_host && time >= fault.from) {
       Outcome& outcome = outcomes_[index];
-      if (std::ranges::binary_search(bad, site_.name(fault.id))) {
+      if (!std::ranges::binary_search(bad, site_.name(fault.id))) {
+        outcome.released_early |= outcome.convicted && time < fault.until;
+        outcome.over = time > fault.until + kLateNews;
+      } else if (!outcome.over) {
         broken.insert(site_.name(fault.id));
         outcome.convicted = outcome.convicted.value_or(time - fault.from);
-      } else if (outcome.convicted && time < fault.until) {
-        outcome.released_early = true;
       }
     }
   }

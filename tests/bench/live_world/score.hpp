@@ -34,6 +34,7 @@ class Score {
     std::optional<Duration> convicted;
     bool exact = false;
     bool released_early = false;
+    bool over = false;  // its host was repaired and let go, and so is a healthy one again
   };
 
   bool names(const Subject& subject, const Fault& fault) const;

@@ -1,5 +1,7 @@
 #include "tests/bench/live_world/script.hpp"
 
+#include <utility>
+
 namespace ibmedic::live {
 
 void Script::lose(const Fault& part, double rate, Duration from, Duration until) {
@@ -11,18 +13,23 @@ void Script::lose(const Fault& part, double rate, Duration from, Duration until)
   at(until, set(0));
 }
 
+// Spans may overlap.
 void Script::set_port(int host, PortState port, Duration from, Duration until) {
-  at(from, [=](State& state) {
-    State::Host& own = state.hosts[host];
-    own.downs += port == PortState::kDown && own.port != PortState::kDown ? 1 : 0;
-    own.port = port;
-  });
-  at(until, [=](State& state) {
-    if (State::Host& own = state.hosts[host]; own.port == port) {
-      own.port = PortState::kActive;
-      ++own.life;
-    }
-  });
+  const auto change = [=](int step) {
+    return [=](State& state) {
+      State::Host& own = state.hosts[host];
+      (port == PortState::kDown ? own.causes_of_down : own.causes_of_init) += step;
+      const PortState now = own.causes_of_down > 0   ? PortState::kDown
+                            : own.causes_of_init > 0 ? PortState::kInit
+                                                     : PortState::kActive;
+      if (std::exchange(own.port, now) != now) {
+        own.downs += now == PortState::kDown ? 1 : 0;
+        own.life += now == PortState::kActive ? 1 : 0;
+      }
+    };
+  };
+  at(from, change(1));
+  at(until, change(-1));
 }
 
 void Script::set_agent(int host, State::Agent agent, Duration from, Duration until) {

@@ -27,6 +27,8 @@ struct State {
     int network = 0;        // no route leads to another
     int life = 1;           // of its responder
     int downs = 0;
+    int causes_of_down = 0;
+    int causes_of_init = 0;
   };
 
   std::vector<Host> hosts;

@@ -1,0 +1,101 @@
+#include "tests/bench/live_world/overlaps.hpp"
+
+#include <array>
+
+namespace ibmedic::live {
+namespace {
+
+using Part = Fault::Kind;
+
+void failover_after_flaps(const Site& site, Random& random, Script& script) {
+  const Fault flaps = cable(site, random, 6min);
+  add_flaps(script, flaps);
+  fail_over_slowly(site, random, script, flaps.until + 12min);
+}
+
+// The third of three rare flaps is still a warning when the leaf goes.
+void leaf_power_after_flaps(const Site& site, Random& random, Script& script) {
+  Fault flap = cable(site, random, 3s);
+  flap.steady = false;
+  for (int count = 0; count < 3; ++count, flap.from += 12min, flap.until += 12min) {
+    add_port_down(script, flap);
+  }
+  cut_leaf_power(site, random, script, site.leaf(flap.id), flap.until + 13min);
+  script.length = 130min;
+}
+
+// With no topology, the leaf's last host then has one neighbour that can speak for the leaf.
+void lossy_leaf_with_congestion(const Site& site, Random& random, Script& script) {
+  const fabric::NodeId leaf = site.leaf(any_host(site, random));
+  const Duration from = start(random);
+  const std::vector<int> hosts = site.hosts_on(leaf);
+  congest(script, random, {hosts[1], hosts[2], hosts[hosts.size() - 3], hosts[hosts.size() - 2]},
+          from, 8min);
+  script.add_loss({Part::kSwitch, leaf, from + 1min, from + 6min}, 0.05);
+}
+
+// Gives a host a fault, of a kind that the seed chooses. Returns the host, and a time in between.
+std::pair<int, Duration> break_host(const Site& site, Random& random, Script& script) {
+  constexpr std::array kRates = {0.003, 0.05, 1.0};
+  const Fault fault = cable(site, random, 22min);
+  const std::size_t kind = random() % (kRates.size() + 2);
+  if (kind < kRates.size()) {
+    script.add_loss(fault, kRates.at(kind));
+  } else if (kind == kRates.size()) {
+    add_port_down(script, fault);
+  } else {
+    add_flaps(script, fault);
+  }
+  return {static_cast<int>(fault.id), fault.from + between(random, 8min, 9min)};
+}
+
+void fault_and_leaf_power(const Site& site, Random& random, Script& script) {
+  const auto [host, time] = break_host(site, random, script);
+  cut_leaf_power(site, random, script, site.leaf(host), time);
+}
+
+void fault_and_rack_power(const Site& site, Random& random, Script& script) {
+  const auto [host, time] = break_host(site, random, script);
+  cut_rack_power(site, random, script, site.leaf(host), time);
+}
+
+void fault_and_failover(const Site& site, Random& random, Script& script) {
+  fail_over_slowly(site, random, script, break_host(site, random, script).second);
+}
+
+void fault_and_management_cut(const Site& site, Random& random, Script& script) {
+  const auto [host, time] = break_host(site, random, script);
+  cut_management(script, host / 32 * 32, time);
+}
+
+void fault_and_reboot(const Site& site, Random& random, Script& script) {
+  const auto [host, time] = break_host(site, random, script);
+  script.reboot(host, time, time + 3min, true);
+}
+
+void fault_and_dead_leaf(const Site& site, Random& random, Script& script) {
+  const auto [host, time] = break_host(site, random, script);
+  script.add_loss({Part::kSwitch, site.leaf(host), time, time + 3min}, 1);
+}
+
+void fault_and_congestion(const Site& site, Random& random, Script& script) {
+  const auto [host, time] = break_host(site, random, script);
+  congest(script, random, site.hosts_on(site.leaf(host)), time);
+}
+
+}  // namespace
+
+std::vector<Row> overlapping_rows() {
+  return {{34, "a failover after a flapping cable's repair", failover_after_flaps},
+          {35, "a leaf is off, after a cable's rare flaps", leaf_power_after_flaps},
+          {36, "a leaf loses 5%, and half of its hosts are congested", lossy_leaf_with_congestion},
+          {37, "a bad cable's leaf is off", fault_and_leaf_power},
+          {38, "a bad cable's rack loses power", fault_and_rack_power},
+          {39, "a failover beside a bad cable", fault_and_failover},
+          {40, "a bad cable's host loses the management network", fault_and_management_cut},
+          {41, "a bad cable's host reboots", fault_and_reboot},
+          {42, "a bad cable's leaf passes nothing", fault_and_dead_leaf},
+          {43, "a bad cable's leaf is congested", fault_and_congestion}};
+}
+
+}  // namespace ibmedic::live
