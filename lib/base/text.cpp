@@ -6,10 +6,10 @@
 #include <array>
 #include <cctype>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <system_error>
 
-#include <cstdlib>
 #include "lib/base/error.hpp"
 
 namespace ibmedic {

@@ -1,4 +1,5 @@
 #include "lib/fabric/counters.hpp"
+
 #include <algorithm>
 
 namespace ibmedic::fabric {

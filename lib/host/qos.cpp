@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include <vector>
+
 #include "lib/host/files.hpp"
 #include "lib/host/netlink.hpp"
 

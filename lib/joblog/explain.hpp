@@ -1,12 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <map>
-#include <set>
 #include "lib/joblog/identities.hpp"
 #include "lib/joblog/log.hpp"
 #include "lib/report/report.hpp"

@@ -2,8 +2,8 @@
 
 #include <memory>
 #include <optional>
-
 #include <vector>
+
 #include "lib/async/task.hpp"
 #include "lib/rdma/memory.hpp"
 #include "lib/rdma/queue_pair.hpp"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <span>
 #include <variant>
 
-#include <span>
 #include "lib/report/finding.hpp"
 #include "lib/report/kind.hpp"
 
