@@ -111,6 +111,7 @@ def summarise(results: Results) -> None:
         "healthy hosts ever in bad_hosts": sum(len(result["healthy_bad"]) for result in every),
         "broken hosts that left it early": sum(fault["released_early"] for fault in faults),
         "victims held after their cause": sum(len(result["victims_held"]) for result in every),
+        "findings left open at the end": sum(result["left_open"] for result in every),
         "precision, with routes": share(entries - sum(len(r["wrong"]) for r in routed), entries),
         "recall, with routes": share(sum(f["entries"] > 0 for f in findable), len(findable)),
         "faults that are one entry": share(sum(f["entries"] == 1 for f in faults), len(faults)),

@@ -63,6 +63,12 @@ def test_a_random_hour_that_once_gave_a_wrong_verdict(fabric, knows, seed):
     assert live.flaws(result) == []
 
 
+def test_a_finding_on_a_pair_that_is_not_in_the_plan_ends():
+    (site,) = (site for site in SITES if site.name == "tree3")
+    run = live.Run("", f"random {site.files()[0].parent}", "R", 3109)
+    assert live.play([run], jobs=1)[run]["left_open"] == 0
+
+
 def test_a_bundle_from_any_moment_gives_the_same_faults():
     results = live.play(live.row_runs([1], "S", range(1, 13)), 1, "--bundles")
     assert any(result["faults"] for result in results.values())

@@ -88,8 +88,8 @@ class Follower {
         wish_for_window(symptom, course);
       }
       const bool faint = symptom.kind == Kind::kLoss && symptom.crossing.rate < kFaintLoss;
-      if ((faint || symptom.is_vague() || symptom.unchecked) && symptom.kind != Kind::kCongestion &&
-          inputs_.is_due(urgent ? 1s : 15s)) {
+      const bool unsure = faint || (symptom.is_vague() && symptom.kind != Kind::kCongestion);
+      if ((unsure || symptom.unchecked) && inputs_.is_due(urgent ? 1s : 15s)) {
         order_pings(scope_, symptom.subject, symptom.alternatives, symptom.crossing.by_tables,
                     detection_.orders);
       }

@@ -33,7 +33,7 @@ void order_pings(const Scope& scope, const Subject& subject,
     for (std::size_t index = 0; index < pairs.size(); index += 1 + (pairs.size() / kMostTraced)) {
       order(pairs[index]);
     }
-  } else if (part) {
+  } else if (part || subject.kind == Subject::Kind::kPair) {
     std::ranges::for_each(plan::crossing_pairs(scope.model(), group.endpoints, subject, by_tables),
                           order);
   }
