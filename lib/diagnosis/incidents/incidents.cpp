@@ -152,7 +152,7 @@ void Incidents::update(std::vector<Fault> faults, const PartGraph& graph, Instan
       hosts.insert(cut_off.begin(), cut_off.end());
     }
     cut_off.assign(hosts.begin(), hosts.end());
-    outage->present = now;
+    outage->present = outage->severe = now;
   }
   for (Incident* incident : matches.unchanged) {
     present.insert(incident);
@@ -200,10 +200,10 @@ std::vector<Finding> Incidents::findings() const {
     Finding& finding = findings.emplace_back(to_finding(incident.fault));
     finding.id = incident.id;
     finding.clearing = incident.clearing;
-    if (incident.clearing) {
-      // Victims are free once their cause is over.
+    finding.unchecked = finding.unchecked && !incident.clearing;
+    // Victims are free once their cause is over, or critical only by its hold.
+    if (incident.clearing || incident.severe < incident.present) {
       finding.cut_off_hosts.clear();
-      finding.unchecked = false;
     }
     if (incident.restored) {
       finding.evidence.emplace_back("Not confirmed since the collector restarted.");

@@ -83,6 +83,49 @@ void fault_and_congestion(const Site& site, Random& random, Script& script) {
   congest(script, random, site.hosts_on(site.leaf(host)), time);
 }
 
+// Returns its leaf, and a time in between.
+std::pair<fabric::NodeId, Duration> break_uplink(const Site& site, Random& random, Script& script) {
+  constexpr std::array kRates = {0.05, 1.0};
+  const Fault fault = trunk(site, random, 22min);
+  script.add_loss(fault, kRates.at(random() % kRates.size()));
+  const auto [one, other] = site.topology().links[fault.id].ends;
+  return {site.hosts_on(one.node).empty() ? other.node : one.node, fault.from + 8min};
+}
+
+void uplink_and_leaf_power(const Site& site, Random& random, Script& script) {
+  const auto [leaf, time] = break_uplink(site, random, script);
+  cut_leaf_power(site, random, script, leaf, time);
+}
+
+void uplink_and_failover(const Site& site, Random& random, Script& script) {
+  fail_over_slowly(site, random, script, break_uplink(site, random, script).second);
+}
+
+void port_stays_down(const Site& site, Random& random, Script& script) {
+  Fault down = cable(site, random, 12min);
+  cut_leaf_power(site, random, script, site.leaf(down.id), down.from);
+  down.from += 1min;
+  add_port_down(script, down);
+}
+
+void leaves_in_turn(const Site& site, Random& random, Script& script) {
+  Duration from = start(random);
+  const Duration apart = between(random, 20s, 3min);
+  for (int host = 0; host < 32; host += 8, from += apart) {
+    cut_leaf_power(site, random, script, site.leaf(host), from);
+  }
+}
+
+void leaf_thrice(const Site& site, Random& random, Script& script) {
+  const fabric::NodeId leaf = site.leaf(any_host(site, random));
+  const Duration from = start(random);
+  for (int count = 0; count < 3; ++count) {
+    cut_leaf_power(site, random, script, leaf, from + (count * 25min));
+  }
+  script.faults.back().steady = false;  // it is rightly called flapping
+  script.length = 140min;
+}
+
 }  // namespace
 
 std::vector<Row> overlapping_rows() {
@@ -95,7 +138,12 @@ std::vector<Row> overlapping_rows() {
           {40, "a bad cable's host loses the management network", fault_and_management_cut},
           {41, "a bad cable's host reboots", fault_and_reboot},
           {42, "a bad cable's leaf passes nothing", fault_and_dead_leaf},
-          {43, "a bad cable's leaf is congested", fault_and_congestion}};
+          {43, "a bad cable's leaf is congested", fault_and_congestion},
+          {44, "a bad uplink's leaf is off", uplink_and_leaf_power},
+          {45, "a failover beside a bad uplink", uplink_and_failover},
+          {46, "a port stays down after its leaf's outage", port_stays_down},
+          {47, "four leaves reboot in turn", leaves_in_turn},
+          {48, "a leaf reboots three times in an hour", leaf_thrice}};
 }
 
 }  // namespace ibmedic::live

@@ -74,6 +74,12 @@ bool Score::stands_for(const Finding& finding, const Fault& fault) const {
   const bool unknown = fault.kind != Part::kCable &&
                        (knows_ == Knows::kNothing || knows_ == Knows::kTopologyConf) &&
                        finding.subject.kind == Subject::Kind::kFabric;
+  const auto is_on_switch = [&](int host) {
+    return std::ranges::count(finding.cut_off_hosts, site_.name(host)) > 0;
+  };
+  if (unknown && fault.kind == Part::kSwitch && !finding.cut_off_hosts.empty()) {
+    return std::ranges::any_of(site_.hosts_on(fault.id), is_on_switch);
+  }
   return unknown || names(finding.subject, fault) ||
          std::ranges::any_of(finding.alternatives,
                              [&](const Subject& other) { return names(other, fault); });
