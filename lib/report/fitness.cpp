@@ -10,11 +10,6 @@ bool keeps_from_jobs(const Finding& finding, const std::string& host) {
                                              std::ranges::count(finding.cut_off_hosts, host) > 0);
 }
 
-Finding with_own_severity(Finding finding) {
-  finding.severity = finding.silenced.value_or(finding.severity);
-  return finding;
-}
-
 const Silence* silence_on(std::span<const Silence> silences, const std::string& host,
                           const Finding& finding) {
   const Silence* found = nullptr;
@@ -41,7 +36,7 @@ std::vector<std::string> hosts_to_avoid(const Report& report) {
         hosts.insert(host);
       }
     };
-    consider(convicted_host(with_own_severity(finding)));
+    consider(convicted_host(unsilenced(finding)));
     std::ranges::for_each(finding.cut_off_hosts, consider);
   }
   return {hosts.begin(), hosts.end()};

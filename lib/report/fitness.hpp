@@ -12,9 +12,6 @@ namespace ibmedic {
 // Whether it makes the host a bad or an affected one. A suspect among alternatives is neither.
 bool keeps_from_jobs(const Finding& finding, const std::string& host);
 
-// As severe as it would be with no silence.
-Finding with_own_severity(Finding finding);
-
 // One on the finding or on the whole host. That which allows jobs wins.
 const Silence* silence_on(std::span<const Silence> silences, const std::string& host,
                           const Finding& finding);

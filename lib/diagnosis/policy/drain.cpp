@@ -27,7 +27,7 @@ struct Fault {
 std::vector<Fault> faults_among(std::span<const Finding> findings, const Facts& facts) {
   std::vector<Fault> faults;
   for (const Finding& finding : findings) {
-    if (const Finding plain = with_own_severity(finding); keeps_from_jobs(plain, facts.host)) {
+    if (const Finding plain = unsilenced(finding); keeps_from_jobs(plain, facts.host)) {
       faults.push_back({&finding, silence_on(facts.check.silences, facts.host, finding),
                         convicted_host(plain) == facts.host});
     }
@@ -115,7 +115,7 @@ Decision decide(const Facts& facts) {
     return decide_on(*fault, facts);
   }
   for (const Finding& finding : facts.check.findings) {
-    if (with_own_severity(finding).severity == Severity::kCritical &&
+    if (unsilenced(finding).severity == Severity::kCritical &&
         (facts.uses_fabric || !is_mere_absence(finding))) {
       return keep(facts, finding,
                   facts.uses_fabric ? "the fault may be elsewhere" : "no port was ever in use");
