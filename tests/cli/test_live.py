@@ -9,6 +9,12 @@ from tests.bench.accuracy_fabrics import SITES
 OUT_OF_REACH = {("8 0.1% on a trunk", "N")}
 
 
+def play_random_hour(fabric, knows, seed):
+    (site,) = (site for site in SITES if site.name == fabric)
+    run = live.Run("", f"random {site.files()[0].parent}", knows, seed)
+    return live.play([run], jobs=1)[run]
+
+
 @pytest.mark.parametrize("knows", "NSE")
 def test_every_row_meets_every_goal(knows):
     results = live.play(live.row_runs([1], knows), jobs=1)
@@ -57,16 +63,11 @@ def test_each_kind_of_bad_cable_outlasts_its_leafs_outage():
     ],
 )
 def test_a_random_hour_that_once_gave_a_wrong_verdict(fabric, knows, seed):
-    (site,) = (site for site in SITES if site.name == fabric)
-    run = live.Run("", f"random {site.files()[0].parent}", knows, seed)
-    (result,) = live.play([run], jobs=1).values()
-    assert live.flaws(result) == []
+    assert live.flaws(play_random_hour(fabric, knows, seed)) == []
 
 
 def test_a_finding_on_a_pair_that_is_not_in_the_plan_ends():
-    (site,) = (site for site in SITES if site.name == "tree3")
-    run = live.Run("", f"random {site.files()[0].parent}", "R", 3109)
-    assert live.play([run], jobs=1)[run]["left_open"] == 0
+    assert play_random_hour("tree3", "R", 3109)["left_open"] == 0
 
 
 def test_a_bundle_from_any_moment_gives_the_same_faults():

@@ -37,8 +37,7 @@ std::vector<std::size_t> in_order_of_rank(const std::vector<Fault>& faults) {
 // cable's flaps, nor with what that cable showed before.
 bool may_be_unrelated(const Symptom& port, const Symptom& cable) {
   constexpr Duration kTogether = 10s;
-  return (port.kind == Kind::kDown || port.kind == Kind::kUnmanaged) &&
-         !port.subject.own_host().empty() && is_same_part(port, cable) &&
+  return is_inactive(port) && !port.subject.own_host().empty() && is_same_part(port, cable) &&
          (cable.kind == Kind::kFlapping || cable.began < port.began - kTogether);
 }
 

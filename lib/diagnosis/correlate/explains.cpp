@@ -106,6 +106,10 @@ std::array<int, 7> rank_of(const Symptom& symptom) {
           symptom.unchecked};
 }
 
+bool is_inactive(const Symptom& symptom) {
+  return symptom.kind == kDown || symptom.kind == kUnmanaged;
+}
+
 bool is_same_part(const Symptom& one, const Symptom& other) {
   if (one.subject.kind != Subject::Kind::kFabric || other.subject.kind != Subject::Kind::kFabric) {
     return part_id(one.subject) == part_id(other.subject);

@@ -13,6 +13,9 @@ std::array<int, 7> rank_of(const Symptom& symptom);
 // 0 for the fabric, 1 for a switch or a trunk, 2 for a host or its port.
 int level_of(const Subject& subject);
 
+// Whether it says that its part is down, or waits for a subnet manager.
+bool is_inactive(const Symptom& symptom);
+
 // The fabric stands for many things, which are the same only where they have victims in common.
 bool is_same_part(const Symptom& one, const Symptom& other);
 

@@ -33,8 +33,7 @@ bool is_straggler(const Symptom& lead, const Incident& incident) {
 // Whether its port is down, which that of its incident was not.
 bool has_gone_down(const Fault& fault, const Incident& incident) {
   const auto is_news = [&](const Symptom& symptom) {
-    return (symptom.kind == Kind::kDown || symptom.kind == Kind::kUnmanaged) &&
-           !incident.serials.contains(symptom.serial);
+    return is_inactive(symptom) && !incident.serials.contains(symptom.serial);
   };
   return !fault.lead.subject.own_host().empty() &&
          (is_news(fault.lead) || std::ranges::any_of(fault.explained, is_news));

@@ -12,12 +12,11 @@ using paths::EndpointId;
 struct Count {
   double sent = 0;
   double lost = 0;
+  double lost_otherwise = 0;  // by another kind of failing than the scope's
 };
 
 // A port's pings, by partner, without those to and from any cable that is suspected.
-// With `of_any_kind`, losses count whether or not they were in a queue.
-std::vector<Count> count_others(const Scope& scope, const Window& window, EndpointId port,
-                                bool of_any_kind) {
+std::vector<Count> count_others(const Scope& scope, const Window& window, EndpointId port) {
   std::map<EndpointId, Count> partners;
   for (const paths::Pair pair :
        scope.probed.crossers(scope.probed.slot_of({paths::Part::Kind::kOwnCable, port}))) {
@@ -25,7 +24,7 @@ std::vector<Count> count_others(const Scope& scope, const Window& window, Endpoi
     scope.pings.add_failures(pair, window.from, failures);
     Count& count = partners[pair.src == port ? pair.dst : pair.src];
     for (const PingFailure& failure : failures) {
-      count.lost += of_any_kind || scope.has(failure) ? scope.failed(failure) : 0;
+      (scope.has(failure) ? count.lost : count.lost_otherwise) += scope.failed(failure);
       count.sent += scope.failed(failure);
     }
     count.sent += scope.pings.answers(pair, window.from).estimate;
@@ -75,11 +74,14 @@ std::optional<double> odds_of_neighbours(const Scope& scope, const Window& windo
   };
   std::vector<double> odds;
   for (const EndpointId other : scope.group().members[cable.part.id].neighbours) {
-    std::vector<Count> partners = count_others(scope, window, other, false);
+    std::vector<Count> partners = count_others(scope, window, other);
     if (std::ranges::any_of(partners, [](const Count& one) { return one.sent > 0; })) {
+      const double at_least = odds_of(partners);
       // What a congested neighbour loses is no proof against the switch, nor for it.
-      const double at_most = odds_of(count_others(scope, window, other, true));
-      odds.push_back(std::max(odds_of(std::move(partners)), std::min(at_most, 0.0)));
+      for (Count& partner : partners) {
+        partner.lost += partner.lost_otherwise;
+      }
+      odds.push_back(std::max(at_least, std::min(odds_of(std::move(partners)), 0.0)));
     }
   }
   std::ranges::sort(odds, std::greater());
