@@ -146,8 +146,9 @@ def test_fifty_kills_lose_no_finding_and_never_damage_the_database(site):
         with closing(sqlite3.connect(copy / "collector.db")) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     with site.daemon("collector"):
-        kept = {trunk_of(one["finding"]): one["began"] for one in events(site)["events"]}
-    assert len(seen) >= 5 and seen.items() <= kept.items()
+        kept = [(trunk_of(one["finding"]), one["began"]) for one in faults(events(site))]
+    assert len(seen) >= 5
+    assert sorted(one for one in kept if one[0] in seen) == sorted(seen.items())
 
 
 def test_a_database_from_a_newer_release_is_refused_untouched(site):
