@@ -44,11 +44,18 @@ def hosts(installation):
 
 @pytest.fixture
 def watch(installation, request):
-    faults = wait_for("a report", installation.fetch_report, 60).faults
+    # Soft-RoCE shares two cores with Slurm and every guest's check, which delays it.
+    excused = {"high_latency"} if "slurm" in request.fixturenames else set()
+
+    # A test may end before the probes have seen its repair.
+    def settled():
+        report = installation.fetch_report()
+        faults = report.faults if report else []
+        return all(one.get("clearing") or one["code"] in excused for one in faults) and report
+
+    faults = wait_for("the faults of earlier tests to be over", settled, 90).faults
     watch = Watch(installation.report, [fault for fault in faults if fault.get("clearing")])
-    if "slurm" in request.fixturenames:
-        # Soft-RoCE shares two cores with Slurm and every guest's check, which delays it.
-        watch.excused_warnings = {"high_latency"}
+    watch.excused_warnings = excused
     yield watch
     watch.close()
     watch.verify()

@@ -72,16 +72,18 @@ class Installation:
         """The collector's report, or None while it does not listen."""
         # An emulated collector would spend much of its time answering a Watch.
         if time.monotonic() > self._latest[0] + 1:
-            self._latest = (time.monotonic(), self.fetch_report())
+            self.fetch_report()
         return self._latest[1]
 
     def fetch_report(self) -> Report | None:
         headers = {"Authorization": f"Bearer {self._secrets['token']}"}
         try:
             _, body = http_get(self.head.address(MANAGEMENT), COLLECTOR_HTTP, "/v1/report", headers)
+            report = Report(json.loads(body))
         except (OSError, http.client.HTTPException):
-            return None
-        return Report(json.loads(body))
+            report = None
+        self._latest = (time.monotonic(), report)
+        return report
 
     def wait_until_covered(self) -> None:
         def covered() -> bool:
