@@ -40,7 +40,13 @@ def test_every_row_meets_every_goal(knows):
         ("31 a dead cable's first replies are late", "T", 13),
         ("31 a dead cable's first replies are late", "T", 15),
         ("35 a leaf is off, after a cable's rare flaps", "R", 2),
+        ("37 a bad cable's leaf is off", "S", 5007),
+        ("42 a bad cable's leaf passes nothing", "R", 5009),
         ("43 a bad cable's leaf is congested", "S", 3),
+        ("44 a bad uplink's leaf is off", "N", 5005),
+        ("44 a bad uplink's leaf is off", "N", 5006),
+        ("44 a bad uplink's leaf is off", "N", 5017),
+        ("44 a bad uplink's leaf is off", "S", 5002),
     ],
 )
 def test_a_history_that_once_gave_a_wrong_verdict(name, knows, seed):
@@ -64,6 +70,14 @@ def test_each_kind_of_bad_cable_outlasts_its_leafs_outage():
 )
 def test_a_random_hour_that_once_gave_a_wrong_verdict(fabric, knows, seed):
     assert live.flaws(play_random_hour(fabric, knows, seed)) == []
+
+
+def test_a_lossy_switch_is_not_taken_apart_into_its_hosts_cables():
+    assert play_random_hour("torus", "T", 5111)["healthy_bad"] == []
+
+
+def test_the_flows_on_a_dead_link_are_not_named_once_their_traces_are_old():
+    assert play_random_hour("tree3", "E", 5185)["wrong"] == []
 
 
 def test_a_finding_on_a_pair_that_is_not_in_the_plan_ends():

@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "lib/diagnosis/correlate/explains.hpp"
+
 namespace ibmedic::diagnosis {
 namespace {
 
@@ -244,6 +246,10 @@ void absorb(Fault& cause, Fault effect) {
   lead.severity = std::max(lead.severity, other.severity);
   lead.unchecked = lead.unchecked && other.unchecked;
   lead.tentative = lead.tentative && other.tentative;
+  // Of two sources that see the same, one may have seen it for longer.
+  if (lead.kind == other.kind && is_same_part(lead, other)) {
+    lead.began = std::min(lead.began, other.began);
+  }
   if (lead.subject.own_host().empty() &&
       !std::ranges::includes(lead.cut_off_hosts, other.cut_off_hosts)) {
     std::vector<std::string> hosts;

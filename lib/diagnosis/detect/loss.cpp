@@ -208,7 +208,8 @@ class Follower {
     std::vector<Symptom> fresh;
     for (Symptom& found : reading.symptoms) {
       Symptom* same = find_same(known_, found, renewed);
-      if (same == nullptr) {
+      // What a cable loses with its dead leaf says nothing new of it.
+      if (same == nullptr || find_dead_leaf(scope_, known_, found, window) != nullptr) {
         fresh.push_back(std::move(found));
         continue;
       }

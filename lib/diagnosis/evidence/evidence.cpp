@@ -160,7 +160,8 @@ void Evidence::follow_ports(HostRecord& record, Instant now) {
       if (find_port(port.epoch) == &port) {
         by_epoch_.erase(port.epoch);
       }
-      port = {.id = id, .host = &record, .epoch = status.epoch, .since = now};
+      const bool returned = port.since != Instant() || record.down_since.contains(key);
+      port = {.id = id, .host = &record, .epoch = status.epoch, .since = now, .returned = returned};
     }
     port.gbps = status.info.gbps;
     port.auxiliary = status.auxiliary;

@@ -73,7 +73,8 @@ struct PortRecord {
   PortId id = 0;
   const HostRecord* host = nullptr;  // null once that is forgotten
   Epoch epoch = 0;
-  Instant since;  // when that epoch became known
+  Instant since;          // when that epoch became known
+  bool returned = false;  // it was known before, as down or under another epoch
   double gbps = 0;
   bool auxiliary = false;
   Load load = Load::kUnknown;

@@ -61,6 +61,7 @@ class Matcher {
         }
       }
     }
+    std::vector<std::size_t> shown;
     for (std::size_t index = 0; index < faults.size(); ++index) {
       const Symptom& lead = faults[index].lead;
       const bool is_new = same[index] == nullptr || same[index]->clearing;
@@ -72,8 +73,11 @@ class Matcher {
         const std::vector<std::string> hosts = hosts_in(lead);
         result_.stragglers[outage].insert(hosts.begin(), hosts.end());
       } else if (same[index] != nullptr || (!lead.tentative && !is_left_over(lead))) {
-        result_.faults.emplace_back(index, join_earlier(faults[index], same[index]));
+        shown.push_back(index);
       }
+    }
+    for (const std::size_t index : shown) {
+      result_.faults.emplace_back(index, join_earlier(faults[index], same[index]));
     }
     return std::move(result_);
   }
@@ -101,8 +105,7 @@ class Matcher {
 
   Incident* find_outage(const Symptom& lead, const Incident* own) const {
     const auto found = std::ranges::find_if(incidents_, [&](const Incident& incident) {
-      return &incident != own && !result_.absorbed.contains(&incident) &&
-             is_straggler(lead, incident);
+      return &incident != own && is_straggler(lead, incident);
     });
     return found == incidents_.end() ? nullptr : &*found;
   }
@@ -162,7 +165,7 @@ class Matcher {
       if (take(incident) != nullptr) {
         if (match == nullptr) {
           match = incident;
-        } else {
+        } else if (!result_.stragglers.contains(incident)) {
           result_.absorbed.insert(incident);
         }
       }

@@ -97,6 +97,16 @@ void uplink_and_leaf_power(const Site& site, Random& random, Script& script) {
   cut_leaf_power(site, random, script, leaf, time);
 }
 
+void uplink_and_rack_power(const Site& site, Random& random, Script& script) {
+  const auto [leaf, time] = break_uplink(site, random, script);
+  cut_rack_power(site, random, script, leaf, time);
+}
+
+void fault_and_lossy_leaf(const Site& site, Random& random, Script& script) {
+  const auto [host, time] = break_host(site, random, script);
+  script.add_loss({Part::kSwitch, site.leaf(host), time, time + 5min}, 0.05);
+}
+
 void uplink_and_failover(const Site& site, Random& random, Script& script) {
   fail_over_slowly(site, random, script, break_uplink(site, random, script).second);
 }
@@ -143,7 +153,9 @@ std::vector<Row> overlapping_rows() {
           {45, "a failover beside a bad uplink", uplink_and_failover},
           {46, "a port stays down after its leaf's outage", port_stays_down},
           {47, "four leaves reboot in turn", leaves_in_turn},
-          {48, "a leaf reboots three times in an hour", leaf_thrice}};
+          {48, "a leaf reboots three times in an hour", leaf_thrice},
+          {49, "a bad uplink's rack loses power", uplink_and_rack_power},
+          {50, "a bad cable's leaf loses 5%", fault_and_lossy_leaf}};
 }
 
 }  // namespace ibmedic::live

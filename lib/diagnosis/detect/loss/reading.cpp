@@ -28,6 +28,7 @@ class Reader {
       : scope_(scope), window_(window), known_(known), named_(window.found.faults) {}
 
   Reading read() {
+    keep_known_switches();
     sort_cables();
     gather_widespread();
     if (scope_.corrupt()) {
@@ -85,13 +86,15 @@ class Reader {
   bool is_on_known_part(const Found& pair) const {
     const PortPair ports = scope_.pings.ports_of({pair.part.id, pair.part.other});
     return std::ranges::any_of(known_, [&](const Symptom& other) {
-      if (const auto* loss = std::get_if<LossFigures>(&other.figures);
-          loss != nullptr && loss->place == LossFigures::Place::kRoutes) {
+      const auto* loss = std::get_if<LossFigures>(&other.figures);
+      if (loss != nullptr && loss->place == LossFigures::Place::kRoutes) {
         return std::ranges::any_of(std::array{pair.part.id, pair.part.other}, [&](auto id) {
           return std::ranges::count(loss->hosts, scope_.group().endpoints[id].end.host) > 0;
         });
       }
-      return !has_no_part(other) && 8 * other.crossing.rate >= pair.rate && other.crossing.pairs &&
+      // Its crossing's rate is a mean, of pairs that may each cross it always or never.
+      const double rate = std::max(other.crossing.rate, loss == nullptr ? 0 : loss->rate);
+      return !has_no_part(other) && 8 * rate >= pair.rate && other.crossing.pairs &&
              has_ports(*other.crossing.pairs, ports);
     });
   }
@@ -101,8 +104,7 @@ class Reader {
     constexpr std::uint64_t kFewestToWorsen = 20;
     const Symptom* worsened = is_believed(fault) ? find_worsened(fault) : nullptr;
     const bool was_faint = worsened != nullptr && worsened->crossing.rate < kFaintLoss;
-    if ((was_faint && fault.lost < kFewestToWorsen) ||
-        (fault.part.kind == Part::Kind::kPair && is_on_known_part(fault))) {
+    if (was_faint && fault.lost < kFewestToWorsen) {
       return Standing::kOpen;
     }
     // A dead part has no round trips to be delayed, so the other losses tell of it.
@@ -121,11 +123,30 @@ class Reader {
                            [&](paths::Pair pair) { return is_explained(pair, fault); });
   }
 
+  // Without routes the shares of a switch's cables are only roughly right, so a long window fits
+  // several of them better than the switch that they have in common.
+  void keep_known_switches() {
+    constexpr std::ptrdiff_t kFewestCables = 3;
+    for (const Symptom& known : known_) {
+      const auto is_its = [&](const Found& fault) {
+        return paths::is_cable_of(fault.subject, known.subject) && !is_believed(fault) &&
+               !fault.total && fault.rate <= 2 * known.crossing.rate;
+      };
+      if (known.kind == Kind::kLoss && !known.is_vague() && !window_.found.by_tables &&
+          std::ranges::count_if(named_, is_its) >= kFewestCables) {
+        std::erase_if(named_, is_its);
+      }
+    }
+  }
+
   // Leaves in named_ the faults that stand, and sets the others aside.
   void sort_cables() {
     // A suspect that has lost so many and is still not proved must not pass for health.
     constexpr std::uint64_t kMostUnnamed = 300;
     const bool old = scope_.inputs.now - window_.from > 20s;
+    const auto is_known = [&](const Found& fault) {
+      return fault.part.kind == Part::Kind::kPair && is_on_known_part(fault);
+    };
     const auto set_aside = [&](const Found& fault, Standing standing) {
       if (standing == Standing::kShared) {
         sharing_.push_back(fault);
@@ -139,6 +160,7 @@ class Reader {
                             (old && fault.lost >= kMostUnnamed && !is_believed(fault));
       (unplaced ? unplaced_ : reading_.suspects).push_back(fault);
     };
+    std::erase_if(named_, is_known);
     std::erase_if(named_, [&](const Found& fault) {
       const Standing standing = standing_of(fault);
       if (standing != Standing::kProved) {
@@ -147,8 +169,10 @@ class Reader {
       return standing != Standing::kProved;
     });
     for (const Found& fault : window_.found.suspected) {
-      set_aside(fault,
-                fault.lost >= localise::kLive.fewest_lost ? standing_of(fault) : Standing::kOpen);
+      if (!is_known(fault)) {
+        set_aside(fault,
+                  fault.lost >= localise::kLive.fewest_lost ? standing_of(fault) : Standing::kOpen);
+      }
     }
   }
 
@@ -271,8 +295,10 @@ class Reader {
       return;
     }
     std::set<std::string> hosts;
+    // Where routes are fixed, a dead uplink cuts off the odd host, and a dead switch all of them.
     sum.total =
-        std::ranges::any_of(sharing_, [&](const Found& one) { return is_total(window_, one); });
+        std::ranges::any_of(sharing_, [&](const Found& one) { return is_total(window_, one); }) &&
+        std::ranges::count_if(sharing_, [](auto& one) { return one.rate >= kMayBeDead; }) > 1;
     for (const Found& cable : sharing_) {
       if (!sum.total || cable.rate >= kMayBeDead) {
         hosts.insert(cable.subject.own_host());

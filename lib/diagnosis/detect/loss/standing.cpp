@@ -63,9 +63,7 @@ double odds_of_loss(std::vector<Count> partners, double rate, double background)
 // so the second worst speaks for all.
 std::optional<double> odds_of_neighbours(const Scope& scope, const Window& window,
                                          const localise::Fault& cable) {
-  // Among fewer, one more bad cable costs every host a good share of its pings.
-  constexpr std::size_t kFewestPorts = 8;
-  if (scope.corrupt() || scope.group().members.size() < kFewestPorts) {
+  if (!scope.trusts_neighbours()) {
     return std::nullopt;
   }
   // The port that stands out is the unluckiest of its switch.

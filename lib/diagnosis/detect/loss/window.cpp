@@ -62,6 +62,15 @@ void add_ordered(const Scope& scope, std::vector<Weighted>& chosen) {
   }
 }
 
+// A switch's ports return one by one. Where only the neighbours by name can speak for a port, those
+// of the first are silent or on other switches, and a bad uplink would pass for its cable.
+bool awaits_neighbours(const Scope& scope, paths::EndpointId id) {
+  constexpr Duration kReturning = 30s;
+  const PortRecord& port = scope.pings.port(id);
+  return port.returned && scope.inputs.now - port.since < kReturning &&
+         !scope.group().endpoints[id].place && scope.trusts_neighbours();
+}
+
 }  // namespace
 
 std::vector<PingFailure> Scope::failures(Instant from) const {
@@ -141,14 +150,16 @@ std::vector<Weighted> choose_pairs(const Scope& scope, std::span<const PingFailu
 }
 
 Window read_window(const Scope& scope, Instant from, std::vector<paths::Part> believed,
-                   const std::function<bool(PortPair)>& is_left_out) {
+                   const std::function<bool(PortPair)>& is_unwanted) {
   const Inputs& inputs = scope.inputs;
+  const auto is_left_out = [&](Pair pair) {
+    return is_unwanted(scope.pings.ports_of(pair)) || awaits_neighbours(scope, pair.src) ||
+           awaits_neighbours(scope, pair.dst);
+  };
   Window window{.from = std::max(from, inputs.fabric.routes_changed_at),
                 .believed = std::move(believed),
                 .failures = scope.failures(from)};
-  std::erase_if(window.failures, [&](const PingFailure& one) {
-    return is_left_out(scope.pings.ports_of(one.pair));
-  });
+  std::erase_if(window.failures, [&](const PingFailure& one) { return is_left_out(one.pair); });
   if (window.failures.empty()) {
     return window;
   }
@@ -169,7 +180,7 @@ Window read_window(const Scope& scope, Instant from, std::vector<paths::Part> be
   };
   const Duration length = inputs.now - window.from;
   for (const auto [pair, weight] : choose_pairs(scope, window.failures, length)) {
-    if (is_left_out(scope.pings.ports_of(pair)) || is_queued(pair)) {
+    if (is_left_out(pair) || is_queued(pair)) {
       continue;
     }
     localise::PairCount& count = window.counts.emplace_back(pair.src, pair.dst);

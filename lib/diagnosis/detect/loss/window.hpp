@@ -27,6 +27,8 @@ struct Scope {
   bool has(const PingFailure& one) const {
     return failed(one) > 0 && (corrupt() || is_delayed(one) == (failing == Failing::kLostInQueue));
   }
+  // Among fewer ports, one more bad cable costs every host a good share of its pings.
+  bool trusts_neighbours() const { return !corrupt() && group().members.size() >= 8; }
   std::vector<PingFailure> failures(Instant from) const;
   double delay_limit_us(paths::Pair pair) const;
 };
@@ -50,9 +52,9 @@ struct Window {
   std::span<const PingFailure> failures_of(std::size_t count) const;
 };
 
-// The pairs that `is_left_out` accepts play no part.
+// The pairs that `is_unwanted` accepts play no part.
 Window read_window(const Scope& scope, Instant from, std::vector<paths::Part> believed,
-                   const std::function<bool(PortPair)>& is_left_out);
+                   const std::function<bool(PortPair)>& is_unwanted);
 
 // A large group has too many pairs to localise over, and nearly all of them are clean. So the
 // localiser gets those that fail, those that cross the parts where they do, and a few others that
