@@ -47,6 +47,11 @@ def test_every_row_meets_every_goal(knows):
         ("44 a bad uplink's leaf is off", "N", 5006),
         ("44 a bad uplink's leaf is off", "N", 5017),
         ("44 a bad uplink's leaf is off", "S", 5002),
+        ("44 a bad uplink's leaf is off", "T", 5006),
+        ("49 a bad uplink's rack loses power", "N", 5005),
+        ("49 a bad uplink's rack loses power", "N", 5016),
+        ("49 a bad uplink's rack loses power", "N", 5020),
+        ("49 a bad uplink's rack loses power", "S", 5009),
     ],
 )
 def test_a_history_that_once_gave_a_wrong_verdict(name, knows, seed):

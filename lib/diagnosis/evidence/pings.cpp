@@ -133,6 +133,19 @@ std::vector<Pair> Pings::slower_than(double microseconds, Instant now) const {
   return pairs;
 }
 
+std::vector<Pair> Pings::stopped(EndpointId src, Instant from, Instant now) const {
+  std::vector<Pair> pairs;
+  for (const PingLog::Peer& peer : port(src).pings.peers()) {
+    if (const auto dst = member_of(peer.port)) {
+      if (const Pair pair{src, *dst, peer.flow};
+          !is_current(pair, now) && answers(pair, from).estimate > 0) {
+        pairs.push_back(pair);
+      }
+    }
+  }
+  return pairs;
+}
+
 double Pings::completeness(Instant from, Instant now) const {
   double sum = 0;
   double most = 0;

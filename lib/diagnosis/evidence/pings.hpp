@@ -38,6 +38,8 @@ class Pings {
   std::vector<paths::Pair> slower_than(double microseconds, Instant now) const;
   // Every pair that is current, sorted.
   std::vector<paths::Pair> pairs(Instant now) const;
+  // Those on which a port has had answers since `from`, and pings no longer.
+  std::vector<paths::Pair> stopped(paths::EndpointId src, Instant from, Instant now) const;
 
   // The share of the time since `from` for which the agents have reported.
   double completeness(Instant from, Instant now) const;

@@ -19,7 +19,9 @@ constexpr int kRemembered = 6;    // times its hold
 // Ports come back one by one and hosts take minutes to boot, and the last is no more at fault than
 // the first.
 Duration grace_of(const Incident& incident) {
-  return family_of(incident.fault.lead) == "presence" ? 3min : 1min;
+  const auto is_of_hosts = [](const Symptom& one) { return family_of(one) == "presence"; };
+  const Fault& fault = incident.fault;
+  return is_of_hosts(fault.lead) || std::ranges::any_of(fault.explained, is_of_hosts) ? 3min : 1min;
 }
 
 // What a fault leaves behind is gone by then: a port's wait for its subnet manager, or the errors

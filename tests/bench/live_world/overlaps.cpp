@@ -107,6 +107,11 @@ void fault_and_lossy_leaf(const Site& site, Random& random, Script& script) {
   script.add_loss({Part::kSwitch, site.leaf(host), time, time + 5min}, 0.05);
 }
 
+void fault_and_dead_uplink(const Site& site, Random& random, Script& script) {
+  const auto [host, time] = break_host(site, random, script);
+  script.add_loss({Part::kTrunk, site.first_uplink(site.leaf(host)), time, time + 5min}, 1);
+}
+
 void uplink_and_failover(const Site& site, Random& random, Script& script) {
   fail_over_slowly(site, random, script, break_uplink(site, random, script).second);
 }
@@ -155,7 +160,8 @@ std::vector<Row> overlapping_rows() {
           {47, "four leaves reboot in turn", leaves_in_turn},
           {48, "a leaf reboots three times in an hour", leaf_thrice},
           {49, "a bad uplink's rack loses power", uplink_and_rack_power},
-          {50, "a bad cable's leaf loses 5%", fault_and_lossy_leaf}};
+          {50, "a bad cable's leaf loses 5%", fault_and_lossy_leaf},
+          {51, "a bad cable's leaf has a dead uplink", fault_and_dead_uplink}};
 }
 
 }  // namespace ibmedic::live

@@ -69,11 +69,8 @@ void lose_on_leaf(const Site& site, Random& random, Script& script, double rate)
 void faint_cable_behind_trunk(const Site& site, Random& random, Script& script) {
   const Fault faint = cable(site, random, 12min);
   script.add_loss(faint, 0.003);
-  const auto uplink = std::ranges::find_if(site.trunks(), [&](fabric::LinkId id) {
-    return std::ranges::count(site.topology().links[id].ends, site.leaf(faint.id),
-                              &fabric::PortRef::node) > 0;
-  });
-  script.add_loss({Part::kTrunk, *uplink, faint.from + 5min, faint.from + 8min}, 0.3);
+  const fabric::LinkId uplink = site.first_uplink(site.leaf(faint.id));
+  script.add_loss({Part::kTrunk, uplink, faint.from + 5min, faint.from + 8min}, 0.3);
 }
 
 // Only routers heed the withdrawal, and move their flows with no loss.

@@ -80,6 +80,12 @@ std::vector<int> Site::hosts_on(NodeId leaf) const {
   return hosts;
 }
 
+fabric::LinkId Site::first_uplink(NodeId leaf) const {
+  return *std::ranges::find_if(trunks(), [&](fabric::LinkId id) {
+    return std::ranges::count(topology().links[id].ends, leaf, &fabric::PortRef::node) > 0;
+  });
+}
+
 void Site::walk(int from, int to, Path& path) const {
   for (PortRef exit = hosts_[from];;) {
     path.links.push_back(topology().port(exit).link);

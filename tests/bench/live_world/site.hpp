@@ -32,6 +32,7 @@ class Site {
   fabric::LinkId cable(int host) const { return port(host).link; }
   fabric::NodeId leaf(int host) const { return topology().peer(hosts_[host]).node; }
   std::vector<int> hosts_on(fabric::NodeId leaf) const;
+  fabric::LinkId first_uplink(fabric::NodeId leaf) const;
 
   struct Path {
     std::vector<fabric::LinkId> links;

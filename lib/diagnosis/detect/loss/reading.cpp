@@ -112,15 +112,19 @@ class Reader {
       return Standing::kOpen;
     }
     // What was proved for a warning is not proved for a drain. Congestion convicts nobody.
-    if ((is_believed(fault) && worsened == nullptr) ||
-        symptom_of(scope_, window_, fault).kind == Kind::kCongestion) {
+    const bool was_proved = is_believed(fault) && worsened == nullptr;
+    if (symptom_of(scope_, window_, fault).kind == Kind::kCongestion) {
       return Standing::kProved;
     }
     if (fault.part.kind != Part::Kind::kOwnCable) {
-      return judge_shared_part(scope_, window_, fault);
+      return was_proved ? Standing::kProved : judge_shared_part(scope_, window_, fault);
     }
-    return judge_own_cable(scope_, window_, fault, was_faint ? worsened->crossing.rate : 0,
-                           [&](paths::Pair pair) { return is_explained(pair, fault); });
+    const Standing standing =
+        judge_own_cable(scope_, window_, fault, was_faint ? worsened->crossing.rate : 0,
+                        [&](paths::Pair pair) { return is_explained(pair, fault); });
+    // Near peers that had not come up when it was proved may still clear it.
+    const bool cleared = standing == Standing::kBeyondLeaf && fault.rate >= kFaintLoss;
+    return was_proved && !cleared ? Standing::kProved : standing;
   }
 
   // Without routes the shares of a switch's cables are only roughly right, so a long window fits

@@ -22,8 +22,18 @@ Failing failing_of(const Symptom& symptom) {
              : Failing::kLost;
 }
 
+bool is_among(const Scope& scope, paths::EndpointId id, std::span<const std::string> hosts) {
+  return std::ranges::binary_search(hosts, scope.group().endpoints[id].end.host);
+}
+
 // Without routes, only the pairs of a leaf's own hosts are sure to cross it.
 void keep_sure_pairs(const Scope& scope, const Symptom& symptom, std::vector<Pair>& pairs) {
+  if (const auto* loss = std::get_if<LossFigures>(&symptom.figures);
+      loss != nullptr && loss->place == LossFigures::Place::kNeighbours) {
+    std::erase_if(pairs, [&](Pair pair) {
+      return !is_among(scope, pair.src, loss->hosts) && !is_among(scope, pair.dst, loss->hosts);
+    });
+  }
   const auto part = symptom.subject.kind == Subject::Kind::kSwitch && !symptom.crossing.by_tables
                         ? find_part(scope, symptom.subject)
                         : std::nullopt;
@@ -156,9 +166,7 @@ std::optional<Instant> find_end(const Scope& scope, const Symptom& symptom,
 
 std::vector<Pair> pairs_of_hosts(const Scope& scope, std::span<const std::string> hosts,
                                  bool both) {
-  const auto has = [&](paths::EndpointId id) {
-    return std::ranges::binary_search(hosts, scope.group().endpoints[id].end.host);
-  };
+  const auto has = [&](paths::EndpointId id) { return is_among(scope, id, hosts); };
   std::vector<Pair> pairs;
   std::ranges::copy_if(scope.probed.pairs(), std::back_inserter(pairs), [&](Pair pair) {
     return hosts.empty() ||

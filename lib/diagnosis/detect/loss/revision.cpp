@@ -1,5 +1,7 @@
 #include "lib/diagnosis/detect/loss/revision.hpp"
 
+#include "lib/diagnosis/detect/loss/symptoms.hpp"
+
 namespace ibmedic::diagnosis {
 namespace {
 
@@ -104,6 +106,14 @@ void renew(Symptom& old, Symptom found, Purpose purpose) {
         [&](const Subject& one) { return part_id(one) == part_id(old.subject); }, found.subject);
     found.subject = old.subject;
     found.alternatives.resize(old.is_vague() ? found.alternatives.size() : 0);
+  }
+  // Without routes it is not known which of the answered pings went round a dead trunk.
+  if (old.kind == Kind::kDead && found.kind == Kind::kLoss && !found.crossing.by_tables &&
+      found.subject.kind == Subject::Kind::kLink && found.subject.own_host().empty() &&
+      !may_be_load(figures.rate)) {
+    found.kind = Kind::kDead;
+    figures.rate = 1;
+    figures.crossed = figures.lost;
   }
   // A cable that was convicted while idle is not acquitted by a job, nor by a little luck.
   if (old.severity == Severity::kCritical && found.kind == Kind::kLoss && figures.rate >= 0.005) {

@@ -91,8 +91,9 @@ std::optional<double> odds_of_neighbours(const Scope& scope, const Window& windo
 Count count_near(const Scope& scope, const Window& window, const localise::Fault& cable,
                  const std::function<bool(paths::Pair)>& is_explained, bool& any) {
   const EndpointId port = cable.part.id;
+  const std::vector<EndpointId> ports = near_ports(scope, port);
   std::map<EndpointId, Count> near;
-  for (const EndpointId other : near_ports(scope, port)) {
+  for (const EndpointId other : ports) {
     if (scope.pings.is_current({port, other}, scope.inputs.now) ||
         scope.pings.is_current({other, port}, scope.inputs.now)) {
       near[other];
@@ -100,10 +101,11 @@ Count count_near(const Scope& scope, const Window& window, const localise::Fault
   }
   for (const std::size_t index : cable.crosses) {
     const localise::PairCount& count = window.counts[index];
-    if (const auto other = near.find(count.src == port ? count.dst : count.src);
-        other != near.end()) {
-      other->second.sent += static_cast<double>(count.sent);
-      other->second.lost += static_cast<double>(count.lost);
+    // One that has fallen silent since still speaks for the time of the window.
+    if (const EndpointId other = count.src == port ? count.dst : count.src;
+        count.sent > 0 && std::ranges::count(ports, other) > 0) {
+      near[other].sent += static_cast<double>(count.sent);
+      near[other].lost += static_cast<double>(count.lost);
     }
   }
   std::vector<Count> counts;

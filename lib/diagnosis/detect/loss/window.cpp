@@ -1,5 +1,7 @@
 #include "lib/diagnosis/detect/loss/window.hpp"
 
+#include <set>
+
 #include "lib/base/random.hpp"
 #include "lib/diagnosis/detect/loss/symptoms.hpp"
 
@@ -58,6 +60,21 @@ void add_ordered(const Scope& scope, std::vector<Weighted>& chosen) {
     if (source != nullptr && target != nullptr && source->group == target->group &&
         &membership.groups()[source->group] == &scope.group()) {
       chosen.push_back({{source->id, target->id}});
+    }
+  }
+}
+
+// Of the pairs that are no longer pinged, the clean ones must count as well as those that failed.
+void add_stopped(const Scope& scope, Instant from, std::vector<Weighted>& chosen) {
+  std::set<paths::EndpointId> ports;
+  for (const Weighted& failed : chosen) {
+    if (!scope.pings.is_current(failed.pair, scope.inputs.now)) {
+      ports.insert({failed.pair.src, failed.pair.dst});
+    }
+  }
+  for (const paths::EndpointId port : ports) {
+    for (const Pair pair : scope.pings.stopped(port, from, scope.inputs.now)) {
+      chosen.push_back({pair});
     }
   }
 }
@@ -124,6 +141,7 @@ std::vector<Weighted> choose_pairs(const Scope& scope, std::span<const PingFailu
     return one_in > 1 &&
            mix(std::min(pair.src, pair.dst), std::max(pair.src, pair.dst)) % one_in != 0;
   };
+  add_stopped(scope, scope.inputs.now - length, chosen);
   add_ordered(scope, chosen);
   const std::size_t count = probed.pairs().size() / one_in;
   const auto weight = static_cast<std::uint32_t>(
