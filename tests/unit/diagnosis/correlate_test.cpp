@@ -180,6 +180,15 @@ TEST_F(Correlate, ACableThatHasFlappedBeforeIsNotConvictedByItsLeafsOutage) {
   }
 }
 
+TEST_F(Correlate, FlapsThatASweepFindsAgainAfterAnOutageAreOlderThanIt) {
+  constexpr Severity kCritical = Severity::kCritical;
+  const Report outage =
+      report_of({told("link_flapping", on_host(site.cable(9)), Source::kAgent, kCritical),
+                 told("link_flapping", site.cable(9), Source::kSweep, kCritical, 7min),
+                 port_down(9, 5min), port_down(12, 5min), port_down(15, 5min)});
+  EXPECT_THAT(outage.bad_hosts(), ElementsAre("h9"));
+}
+
 TEST_F(Correlate, ALossyCableStaysBadThroughItsLeafsOutage) {
   const Report outage = report_of(
       {loss(site.cable(9)), port_down(9, 1min), port_down(12, 1min), port_down(15, 1min)});

@@ -133,6 +133,28 @@ TEST_F(Lifecycle, AVictimThatIsSlowToReturnIsCutOffForAMinuteAndThenAtFault) {
   EXPECT_THAT(Report{.findings = show(on_port("port_down"), 10s)}.bad_hosts(), ElementsAre("h1"));
 }
 
+TEST_F(Lifecycle, AHostThatWentOffWithItsSwitchHasThreeMinutesToBoot) {
+  const Symptom off = on_port("host_unreachable");
+  incidents.update({{outage(), {off}}}, {}, now);
+  EXPECT_THAT(Report{.findings = show(off, 175s)}.bad_hosts(), IsEmpty());
+  EXPECT_THAT(Report{.findings = show(off, 10s)}.bad_hosts(), ElementsAre("h1"));
+}
+
+TEST_F(Lifecycle, AnOutageIsNotAbsorbedWhileAVictimIsYetToReturn) {
+  Symptom trunk = outage();
+  trunk.subject.name = "spine1";
+  trunk.cut_off_hosts.clear();
+  trunk.serial = 1;
+  Symptom leaf = outage();
+  leaf.serial = 2;
+  incidents.update({{trunk}, {leaf}}, {}, now);
+  trunk.replaced = {leaf.serial};
+  incidents.update({{trunk}, {on_port("port_down")}}, {}, now + 1s);
+  const Report report{.findings = incidents.findings()};
+  EXPECT_THAT(report.bad_hosts(), IsEmpty());
+  EXPECT_THAT(report.affected_hosts(), ElementsAre("h1"));
+}
+
 TEST_F(Lifecycle, RetriesThatAFaultCausedAreNotToldWhileItClears) {
   show(on_port("link_down"), 3s);
   EXPECT_THAT(show(on_port("transport_errors", Severity::kInfo), 2min), SizeIs(1));
