@@ -81,6 +81,10 @@ def test_a_lossy_switch_is_not_taken_apart_into_its_hosts_cables():
     assert play_random_hour("torus", "T", 5111)["healthy_bad"] == []
 
 
+def test_leaves_that_each_have_a_lossy_uplink_are_one_entry_each():
+    assert live.flaws(play_random_hour("tree2", "T", 6006)) == []
+
+
 def test_the_flows_on_a_dead_link_are_not_named_once_their_traces_are_old():
     assert play_random_hour("tree3", "E", 5185)["wrong"] == []
 

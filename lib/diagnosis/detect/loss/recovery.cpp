@@ -38,9 +38,7 @@ void keep_sure_pairs(const Scope& scope, const Symptom& symptom, std::vector<Pai
                         ? find_part(scope, symptom.subject)
                         : std::nullopt;
   if (part && !symptom.is_vague() && scope.model().tier_of(part->id) == 0) {
-    const auto is_on_it = [&](paths::EndpointId id) {
-      return scope.model().leaf_of(scope.group().endpoints[id].place) == part->id;
-    };
+    const auto is_on_it = [&](paths::EndpointId id) { return scope.leaf_of(id) == part->id; };
     std::erase_if(pairs, [&](Pair pair) { return !is_on_it(pair.src) && !is_on_it(pair.dst); });
   }
 }

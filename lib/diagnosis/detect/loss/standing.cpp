@@ -132,7 +132,7 @@ Count count_near(const Scope& scope, const Window& window, const localise::Fault
 bool awaits_traces(const Scope& scope, const Window& window, const localise::Fault& fault) {
   const auto awaits = [&](EndpointId id) {
     const auto paths = scope.pings.port(id).paths.all();
-    const paths::SwitchId leaf = scope.model().leaf_of(scope.group().endpoints[id].place);
+    const paths::SwitchId leaf = scope.leaf_of(id);
     return !paths.empty() && paths.front().exact &&
            fault.part != paths::Part{paths::Part::Kind::kSwitch, leaf};
   };
@@ -150,10 +150,10 @@ bool awaits_traces(const Scope& scope, const Window& window, const localise::Fau
 
 std::vector<EndpointId> near_ports(const Scope& scope, EndpointId port) {
   const Group& group = scope.group();
-  const paths::SwitchId leaf = scope.model().leaf_of(group.endpoints[port].place);
+  const paths::SwitchId leaf = scope.leaf_of(port);
   std::vector<EndpointId> ports = group.members[port].neighbours;
   for (EndpointId other = 0; leaf != paths::kNoSwitch && other < group.endpoints.size(); ++other) {
-    if (other != port && scope.model().leaf_of(group.endpoints[other].place) == leaf) {
+    if (other != port && scope.leaf_of(other) == leaf) {
       ports.push_back(other);
     }
   }
@@ -199,13 +199,10 @@ Standing judge_shared_part(const Scope& scope, const Window& window, const local
   }
   std::map<std::pair<EndpointId, EndpointId>, Count> pairs;
   std::set<std::pair<EndpointId, EndpointId>> ways;  // each may have several flows
-  const auto leaf_of = [&](EndpointId id) {
-    return scope.model().leaf_of(scope.group().endpoints[id].place);
-  };
   std::uint64_t lost_locally = 0;
   for (const std::size_t index : fault.crosses) {
     const localise::PairCount& count = window.counts[index];
-    lost_locally += leaf_of(count.src) == leaf_of(count.dst) ? count.lost : 0;
+    lost_locally += scope.leaf_of(count.src) == scope.leaf_of(count.dst) ? count.lost : 0;
     if (ways.size() <= 2 * kFewPairs) {
       ways.emplace(count.src, count.dst);
       Count& pair = pairs[std::minmax(count.src, count.dst)];
@@ -221,13 +218,13 @@ Standing judge_shared_part(const Scope& scope, const Window& window, const local
     return Standing::kOpen;
   }
   // Only pings that stay within a leaf tell it from its uplinks.
-  const bool lacks_local =
-      fault.part.kind == paths::Part::Kind::kSwitch && lost_locally < 2 &&
-      std::ranges::any_of(
-          scope.probed.pairs(),
-          [&](paths::Pair pair) {
-            return leaf_of(pair.src) == fault.part.id && leaf_of(pair.dst) == fault.part.id;
-          });
+  const bool lacks_local = fault.part.kind == paths::Part::Kind::kSwitch && lost_locally < 2 &&
+                           std::ranges::any_of(
+                               scope.probed.pairs(),
+                               [&](paths::Pair pair) {
+                                 return scope.leaf_of(pair.src) == fault.part.id &&
+                                        scope.leaf_of(pair.dst) == fault.part.id;
+                               });
   return lacks_local && fault.errors == 0 ? Standing::kOpen : Standing::kProved;
 }
 

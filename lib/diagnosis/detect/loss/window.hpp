@@ -22,6 +22,9 @@ struct Scope {
   bool corrupt() const { return failing == Failing::kCorrupt; }
   const Group& group() const { return pings.group(); }
   const paths::PathModel& model() const { return inputs.membership.model(); }
+  paths::SwitchId leaf_of(paths::EndpointId port) const {
+    return model().leaf_of(group().endpoints[port].place);
+  }
   std::uint32_t failed(const PingFailure& one) const { return corrupt() ? one.corrupt : one.lost; }
   bool is_delayed(const PingFailure& one) const { return one.rtt_us > delay_limit_us(one.pair); }
   bool has(const PingFailure& one) const {
@@ -49,6 +52,7 @@ struct Window {
   std::vector<PingFailure> failures;        // sorted by pair
   localise::Localisation found;
 
+  bool believes(const paths::Part& part) const { return std::ranges::count(believed, part) > 0; }
   std::span<const PingFailure> failures_of(std::size_t count) const;
 };
 
