@@ -16,7 +16,7 @@ PROGRAM = Path(__file__).resolve().parents[2] / "build/tests/bench/live_historie
 KNOWS = "NTRSE"
 WITH_ROUTES = "RSE"
 # Seeds below this were used in tuning.
-FIRST_REPORTED_SEED = 5001
+FIRST_REPORTED_SEED = 7001
 SPEEDS = ["a dead cable", "5% on a host's cable", "0.1% on a host's cable"]
 
 

@@ -40,6 +40,7 @@ def test_every_row_meets_every_goal(knows):
         ("31 a dead cable's first replies are late", "T", 13),
         ("31 a dead cable's first replies are late", "T", 15),
         ("35 a leaf is off, after a cable's rare flaps", "R", 2),
+        ("35 a leaf is off, after a cable's rare flaps", "S", 6005),
         ("37 a bad cable's leaf is off", "S", 5007),
         ("42 a bad cable's leaf passes nothing", "R", 5009),
         ("43 a bad cable's leaf is congested", "S", 3),
@@ -57,6 +58,11 @@ def test_every_row_meets_every_goal(knows):
 def test_a_history_that_once_gave_a_wrong_verdict(name, knows, seed):
     runs = [run for run in live.row_runs([seed], knows) if run.name == name]
     assert [live.flaws(result) for result in live.play(runs, jobs=1).values()] == [[]]
+
+
+def test_a_dead_uplink_is_not_put_down_to_a_cable_with_a_faint_loss():
+    (result,) = live.play(live.row_runs([6014], "T", [51]), jobs=1).values()
+    assert result["healthy_bad"] == []
 
 
 def test_each_kind_of_bad_cable_outlasts_its_leafs_outage():

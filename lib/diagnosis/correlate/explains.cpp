@@ -67,12 +67,18 @@ bool depends_on(const Subject& part, const Symptom& cause, const PartGraph& grap
           paths::same_subject(graph.leaves()[port->leaf].subject, cause.subject));
 }
 
+// Whether it may settle which of a symptom's alternatives is at fault. Counters do not tell how
+// much a cable loses, but pings that have measured a faint loss rule it out for a grave one.
+bool may_pick(const Symptom& cause, const Symptom& effect) {
+  return !cause.is_vague() && (cause.source != Source::kPings || cause.severity >= effect.severity);
+}
+
 bool holds(Place place, const Symptom& cause, const Symptom& effect, const PartGraph& graph) {
   const auto is_below = [&](const Subject& part) { return depends_on(part, cause, graph); };
   switch (place) {
     case Place::kSame:
       return is_same_part(cause, effect) ||
-             (!cause.is_vague() && effect.has_alternative(cause.subject));
+             (effect.has_alternative(cause.subject) && may_pick(cause, effect));
     case Place::kBelow:
       return effect.began >= cause.began - slack_of(cause) &&
              (is_below(effect.subject) || std::ranges::any_of(effect.alternatives, is_below));

@@ -50,6 +50,10 @@ void relabel(KnownEnd& end, LinkEnd label, bool is_switch) {
 // A link that is down and has been flapping is one finding that stays, not two that take turns.
 void join_flaps(const KnownLink& link, double now, LinkOptions options,
                 std::vector<Finding>& outages) {
+  // That it went with its switch is no further flap.
+  if (!link.absence->own_fault) {
+    return;
+  }
   options.clear_after = std::max(options.clear_after, kDownIsFlap);
   for (Finding& own : judge_link(link.history, link.subject(), link.is_trunk(), now, options)) {
     const auto down = std::ranges::find(outages, own.subject, &Finding::subject);

@@ -124,6 +124,14 @@ TEST_F(Correlate, CountersPickAmongAlternatives) {
   EXPECT_EQ(found[0].severity, Severity::kCritical);
 }
 
+TEST_F(Correlate, AFaintLossIsNotPickedForAGraveOne) {
+  Symptom faint = loss(site.cable(9));
+  faint.severity = Severity::kWarning;
+  const Report report = report_of({faint, loss(site.uplink(1, 0), {site.cable(9)})});
+  EXPECT_THAT(report.findings, SizeIs(2));
+  EXPECT_THAT(report.bad_hosts(), IsEmpty());
+}
+
 TEST_F(Correlate, ASwitchExplainsWhatBeginsWithItAndNothingOlder) {
   EXPECT_THAT(lines_of({told("switch_down", site.leaf(0)), loss(site.cable(0)), port_down(1),
                         port_down(2, -5min), port_down(8)}),
