@@ -56,12 +56,15 @@ class Reader {
            });
   }
 
-  // The known symptom on its part, where this would make that critical.
+  // The known symptom on its part, where this would make that critical, or far from faint.
   const Symptom* find_worsened(const Found& fault) const {
     const auto known = std::ranges::find(known_, part_id(fault.subject),
                                          [](const Symptom& one) { return part_id(one.subject); });
-    return known != known_.end() && known->severity != Severity::kCritical &&
-                   symptom_of(scope_, window_, fault).severity == Severity::kCritical
+    if (known == known_.end() || known->severity == Severity::kCritical) {
+      return nullptr;
+    }
+    const bool has_risen = known->crossing.rate < kFaintLoss && fault.rate > 4 * kFaintLoss;
+    return has_risen || symptom_of(scope_, window_, fault).severity == Severity::kCritical
                ? &*known
                : nullptr;
   }
