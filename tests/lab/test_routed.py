@@ -82,8 +82,9 @@ def test_a_lossy_uplink_is_named_by_its_addresses(cluster, hosts, watch, places)
 @numbered
 def test_flows_move_off_a_link_that_goes_down(cluster, watch, places):
     down, lossy = ("leaf1", "spine2"), ("leaf3", "spine1")
-    # The map keeps a link only once a second round of traces has shown it.
-    watch.stays_healthy(cluster.routers.started + 60 - time.monotonic())
+    # The map keeps a link only once a second round of traces has shown it. That begins 30 s after
+    # the first, lasts as long, and yields to the flows that the last test made lose.
+    watch.stays_healthy(cluster.routers.started + 100 - time.monotonic())
     cluster.routers.set_up(down, False)
     address = cluster.routers.addresses(down)[0]
     watch.until("a note", lambda report: any(address in note for note in report["notes"]))
