@@ -67,7 +67,9 @@ def test_a_host_that_was_drained_twice_stays_out_until_its_cable_passes(lab, clu
 
     broken = hosts[4]
     watch.suspect(broken)
-    with lab.break_cable(broken):
+    # ARP still passes. Once its entries expire, it is chance which transfers begin at all.
+    others = [guest for guest in hosts if guest is not broken]
+    with lab.break_routes(way for one in others for way in ((broken, one), (one, broken))):
         watch.until("a bad host", lambda report: report["bad_hosts"] == [broken.name])
         assert "verify" not in drain_verdict("in-service")
         drain_verdict("out-of-service")  # ends the first drain
