@@ -100,18 +100,20 @@ class Reader {
     }
     // What was proved for a warning is not proved for a drain. Congestion convicts nobody.
     const bool was_proved = window_.believes(fault.part) && worsened == nullptr;
-    if (symptom_of(scope_, window_, fault).kind == Kind::kCongestion) {
+    const bool own = fault.part.kind == Part::Kind::kOwnCable;
+    // Near peers that had not come up when a cable was proved may still clear it.
+    const bool may_be_cleared = own && fault.rate >= kFaintLoss;
+    if ((was_proved && !may_be_cleared) ||
+        symptom_of(scope_, window_, fault).kind == Kind::kCongestion) {
       return Standing::kProved;
     }
-    if (fault.part.kind != Part::Kind::kOwnCable) {
-      return was_proved ? Standing::kProved : judge_shared_part(scope_, window_, fault);
+    if (!own) {
+      return judge_shared_part(scope_, window_, fault);
     }
     const Standing standing =
         judge_own_cable(scope_, window_, fault, was_faint ? worsened->crossing.rate : 0,
                         [&](paths::Pair pair) { return is_explained(pair, fault); });
-    // Near peers that had not come up when it was proved may still clear it.
-    const bool cleared = standing == Standing::kBeyondLeaf && fault.rate >= kFaintLoss;
-    return was_proved && !cleared ? Standing::kProved : standing;
+    return was_proved && standing != Standing::kBeyondLeaf ? Standing::kProved : standing;
   }
 
   // Without routes the shares of a switch's cables are only roughly right, so a long window fits
